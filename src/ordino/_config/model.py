@@ -1,0 +1,236 @@
+"""A configuration as it is written: checked in form, and not yet evaluated."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from msgspec import Struct
+
+from ordino._addresses import (
+    BlockAddress,
+    Key,
+    ModulePath,
+    ProviderAddress,
+    ProviderSource,
+    Resource,
+    Target,
+)
+from ordino._diagnostics import Range, SourceFile
+from ordino._dialect import Dialect
+from ordino._hcl import Body, Expression, TypeConstraint
+from ordino._values import Path, Value
+
+
+class VariableName(Struct, frozen=True):
+    name: str
+
+    def __str__(self) -> str:
+        return f"var.{self.name}"
+
+
+class LocalName(Struct, frozen=True):
+    name: str
+
+    def __str__(self) -> str:
+        return f"local.{self.name}"
+
+
+class CallName(Struct, frozen=True):
+    name: str
+
+    def __str__(self) -> str:
+        return f"module.{self.name}"
+
+
+class Reference(Struct, frozen=True):
+    """A mention of something that its module declares."""
+
+    target: Resource | VariableName | LocalName | CallName
+    range: Range
+    argument: str
+    """The argument or block that holds it: `certificate_arn`, `count`, `depends_on`."""
+    key: Key = None
+    """The literal key that follows a resource or a module call, if one does."""
+    rest: Path = ()
+    """The literal steps after that: a resource's attribute, or a module's output."""
+
+
+class Condition(Struct, frozen=True):
+    """A precondition, a postcondition or a variable's validation."""
+
+    condition: Expression
+    error_message: Expression
+    range: Range
+
+
+class Repetition(Struct, frozen=True):
+    argument: Literal["count", "for_each"]
+    expression: Expression
+
+
+class Variable(Struct, frozen=True, kw_only=True):
+    name: str
+    range: Range
+    type: TypeConstraint | None
+    """None where the block has no `type`, which decides how text from outside is read."""
+    default: Value | None
+    description: str
+    sensitive: bool
+    nullable: bool
+    validations: tuple[Condition, ...]
+    references: tuple[Reference, ...]
+    """What its validations mention, apart from the variable itself."""
+
+
+class Local(Struct, frozen=True, kw_only=True):
+    name: str
+    range: Range
+    expression: Expression
+    references: tuple[Reference, ...]
+
+
+class Output(Struct, frozen=True, kw_only=True):
+    name: str
+    range: Range
+    expression: Expression
+    description: str
+    sensitive: bool
+    preconditions: tuple[Condition, ...]
+    references: tuple[Reference, ...]
+    """Those of its value, its preconditions and `depends_on`."""
+
+
+class Provisioner(Struct, frozen=True, kw_only=True):
+    type: str
+    range: Range
+    body: Body
+    on_destroy: bool
+    continue_on_failure: bool
+
+
+class Trigger(Struct, frozen=True, kw_only=True):
+    """An entry of `replace_triggered_by`."""
+
+    resource: Resource
+    key: Expression | None
+    path: Path
+    range: Range
+
+
+class Lifecycle(Struct, frozen=True, kw_only=True):
+    create_before_destroy: bool | None = None
+    create_before_destroy_range: Range | None = None
+    prevent_destroy: bool = False
+    ignore_changes: tuple[Path, ...] | Literal["all"] = ()
+    replace_triggered_by: tuple[Trigger, ...] = ()
+    preconditions: tuple[Condition, ...] = ()
+    postconditions: tuple[Condition, ...] = ()
+
+
+class ResourceBlock(Struct, frozen=True, kw_only=True):
+    """A `resource` or a `data` block."""
+
+    resource: Resource
+    range: Range
+    """The block's header."""
+    body: Body
+    """What is left for the provider's schema, once the meta-arguments are taken out."""
+    repetition: Repetition | None
+    provider_name: str
+    provider_alias: str | None
+    lifecycle: Lifecycle
+    provisioners: tuple[Provisioner, ...]
+    references: tuple[Reference, ...]
+    """All of them, except from a condition or a provisioner to the block itself."""
+
+
+class Argument(Struct, frozen=True):
+    """The value that a module call gives to a variable."""
+
+    expression: Expression
+    range: Range
+    references: tuple[Reference, ...]
+
+
+class ModuleCall(Struct, frozen=True, kw_only=True):
+    name: str
+    range: Range
+    source: str
+    repetition: Repetition | None
+    arguments: Mapping[str, Argument]
+    references: tuple[Reference, ...]
+    """Those of `count`, `for_each` and `depends_on`, which the whole module waits for."""
+
+
+class ProviderBlock(Struct, frozen=True, kw_only=True):
+    name: str
+    alias: str | None
+    range: Range
+    body: Body
+    references: tuple[Reference, ...]
+
+
+class Moved(Struct, frozen=True):
+    """Both ends are relative to the module that holds the block."""
+
+    source: Target
+    destination: Target
+    range: Range
+
+
+class Removed(Struct, frozen=True):
+    target: Target
+    """Relative to the module that holds the block, and without keys."""
+    destroy: bool
+    provisioners: tuple[Provisioner, ...]
+    range: Range
+
+
+class Backend(Struct, frozen=True):
+    type: str
+    body: Body
+    range: Range
+
+
+class Module(Struct, frozen=True, kw_only=True):
+    """The files of one directory. Calls with the same source share one."""
+
+    directory: str
+    """Relative to the working directory, as `path.module` gives it."""
+    variables: Mapping[str, Variable]
+    locals: Mapping[str, Local]
+    outputs: Mapping[str, Output]
+    resources: Mapping[Resource, ResourceBlock]
+    calls: Mapping[str, ModuleCall]
+    moved: tuple[Moved, ...]
+    removed: tuple[Removed, ...]
+    backend: Backend | None
+
+
+class VersionRequirement(Struct, frozen=True):
+    constraint: str
+    range: Range
+
+
+class Configuration(Struct, frozen=True, kw_only=True):
+    """The tree of modules, with each resource's provider resolved."""
+
+    dialect: Dialect
+    modules: Mapping[ModulePath, Module]
+    """A parent comes before its children."""
+    providers: Mapping[ProviderAddress, ProviderBlock | None]
+    """Every provider configuration. None stands for an implied, empty one."""
+    provider_of: Mapping[BlockAddress, ProviderAddress]
+    requirements: Mapping[ProviderSource, tuple[VersionRequirement, ...]]
+    files: Mapping[str, SourceFile]
+    """Everything that was read, by name: enough to load it again without the disk."""
+
+    @property
+    def root(self) -> Module:
+        return self.modules[()]
+
+    def block(self, address: BlockAddress) -> ResourceBlock | None:
+        module = self.modules.get(address.module)
+        return module.resources.get(address.resource) if module else None
+
+    def call(self, path: ModulePath) -> ModuleCall:
+        return self.modules[path[:-1]].calls[path[-1]]

@@ -1,0 +1,77 @@
+"""The state in memory."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+from ordino._addresses import BlockAddress, ObjectAddress, ProviderAddress
+from ordino._values import Value
+
+
+class StoredObject(Struct, frozen=True):
+    """One object. Its attributes stay JSON until a provider's schema gives them a type."""
+
+    provider: ProviderAddress
+    attributes: bytes | Mapping[str, str]
+    """JSON, or the flat form that very old providers stored."""
+    schema_version: int = 0
+    sensitive_attributes: bytes = b"[]"
+    """JSON: paths whose steps say whether they are attributes or keys."""
+    private: bytes = b""
+    identity: bytes | None = None
+    identity_schema_version: int | None = None
+    dependencies: tuple[BlockAddress, ...] = ()
+    create_before_destroy: bool = False
+    tainted: bool = False
+    extra: Mapping[str, Any] = {}
+    """Fields that we do not understand, to be written back as they were."""
+
+
+class StoredOutput(Struct, frozen=True):
+    value: Value
+    sensitive: bool = False
+
+
+class CheckStatus(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    ERROR = "error"
+    UNKNOWN = "unknown"
+
+
+class ObjectCheck(Struct, frozen=True):
+    object_addr: str
+    status: CheckStatus
+    failure_messages: tuple[str, ...] = ()
+
+
+class CheckResult(Struct, frozen=True):
+    """How the conditions of one block fared, instance by instance."""
+
+    object_kind: str
+    """`resource`, `output`, `var` or `check`."""
+    config_addr: str
+    status: CheckStatus
+    objects: tuple[ObjectCheck, ...] | None = None
+
+
+class State(Struct):
+    objects: dict[ObjectAddress, StoredObject] = {}
+    outputs: dict[str, StoredOutput] = {}
+    check_results: tuple[CheckResult, ...] = ()
+    lineage: str = ""
+    """Empty until the state is first written."""
+    serial: int = 0
+    terraform_version: str = ""
+
+    def copy(self) -> "State":
+        return State(
+            dict(self.objects),
+            dict(self.outputs),
+            self.check_results,
+            self.lineage,
+            self.serial,
+            self.terraform_version,
+        )
