@@ -5,8 +5,9 @@ from enum import StrEnum
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from ordino._addresses import BlockAddress, ObjectAddress, ProviderAddress
+from ordino._addresses import BlockAddress, ModuleInstance, ObjectAddress, ProviderAddress, Resource
 from ordino._values import Value
 
 
@@ -32,6 +33,7 @@ class StoredObject(Struct, frozen=True):
 class StoredOutput(Struct, frozen=True):
     value: Value
     sensitive: bool = False
+    extra: Mapping[str, Any] = {}
 
 
 class CheckStatus(StrEnum):
@@ -65,13 +67,26 @@ class State(Struct):
     """Empty until the state is first written."""
     serial: int = 0
     terraform_version: str = ""
+    extra: Mapping[str, Any] = {}
+    """Top-level fields that we do not understand."""
+    resource_extra: Mapping[tuple[ModuleInstance, Resource], Mapping[str, Any]] = {}
+    """The same for resources. Each lasts as long as its resource has an object."""
 
     def copy(self) -> "State":
-        return State(
-            dict(self.objects),
-            dict(self.outputs),
-            self.check_results,
-            self.lineage,
-            self.serial,
-            self.terraform_version,
+        return replace(self, objects=dict(self.objects), outputs=dict(self.outputs))
+
+    def update(self, changes: Mapping[ObjectAddress, StoredObject | None]) -> None:
+        """Store each object, or drop the address where there is none."""
+        for address, stored in changes.items():
+            if stored is None:
+                self.objects.pop(address, None)
+            else:
+                self.objects[address] = stored
+
+    def same_content(self, other: "State") -> bool:
+        """Whether the two would be stored alike, but for serial, lineage and version."""
+        return (
+            self.objects == other.objects
+            and self.outputs == other.outputs
+            and set(self.check_results) == set(other.check_results)
         )

@@ -1,0 +1,165 @@
+"""The state in a file, under the same lock that the references take.
+
+That lock is a POSIX record lock on the file itself. So the file is never renamed over, and no
+second descriptor for it is ever opened, since closing one would release the lock.
+"""
+
+import errno
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from msgspec import json
+
+from ordino._state.backend import Backend
+from ordino._state.files import PRIVATE, explained, read_all, replace_file, write_at
+from ordino._state.lock import LockHeldError, LockInfo
+
+_UNFINISHED = b"\0"
+"""The first byte of a state while it is rewritten, so that no tool takes a part for the whole."""
+
+_held: dict[tuple[int, int], int] = {}
+"""The descriptor of each state file that this process holds, by device and inode."""
+
+
+def _inode(file: Path | int) -> tuple[int, int] | None:
+    try:
+        status = os.stat(file)  # noqa: PTH116
+    except FileNotFoundError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+def _read(path: Path) -> bytes:
+    if (inode := _inode(path)) in _held:
+        return read_all(_held[inode])
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
+
+
+class LocalBackend(Backend):
+    def __init__(
+        self, path: Path, backup: Path | None = None, source: Backend | None = None
+    ) -> None:
+        def beside(suffix: str) -> Path:
+            return path.parent / f".{path.name.removeprefix('.')}.{suffix}"
+
+        super().__init__(str(path), beside("journal"), source)
+        self._path = path
+        self._backup = backup
+        self._info_path = beside("lock.info")
+        self._copy_path = beside("pending")
+        self._descriptor = -1
+        self._locked = self._created = self._backed_up = False
+
+    def fetch(self) -> bytes:
+        with explained("Unreadable state", f"read {self._path}"):
+            data = _read(self._path)
+            if data.startswith(_UNFINISHED):
+                # If the copy is gone, the write that we saw has been finished since.
+                return _read(self._copy_path) or _read(self._path)
+            return data
+
+    def put(self, data: bytes) -> None:
+        cure = "What was finished is kept beside it, and the next plan or apply will store it."
+        kept = self.journal_path.exists()
+        with explained("Failed to save the state", f"write {self._path}", cure * kept):
+            if self._descriptor < 0 or _inode(self._path) != _inode(self._descriptor):
+                self._reopen()
+            if self._backup and not self._backed_up and (previous := self.fetch()):
+                with explained("Failed to save the state", f"write {self._backup}", cure * kept):
+                    replace_file(self._backup, previous)
+            self._backed_up = True
+            replace_file(self._copy_path, data)
+            self._overwrite(data)
+
+    def _overwrite(self, data: bytes) -> None:
+        descriptor = self._descriptor
+        write_at(descriptor, _UNFINISHED, 0)
+        os.fsync(descriptor)
+        write_at(descriptor, data[1:], 1)
+        os.ftruncate(descriptor, len(data))
+        os.fsync(descriptor)
+        write_at(descriptor, data[:1], 0)
+        os.fsync(descriptor)
+        self._copy_path.unlink()
+
+    @contextmanager
+    def hold(self, lock: LockInfo | None) -> Iterator[None]:
+        # Without a lock the file is not opened until it is written, so a plan needs no right to.
+        if lock:
+            with explained("Error acquiring the state lock", f"open {self._path} for writing"):
+                self._acquire(locked=True)
+        self._locked, self._backed_up = lock is not None, False
+        try:
+            if lock:
+                with explained("Error acquiring the state lock", f"write beside {self._path}"):
+                    info = os.open(self._info_path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, PRIVATE)
+                    with open(info, "wb") as file:
+                        file.write(json.encode(lock))
+                    self._repair()
+            yield
+        finally:
+            if lock:
+                with suppress(OSError):
+                    self._info_path.unlink()
+            self._release()
+
+    def _repair(self) -> None:
+        """Finish a write that was cut short, or drop the copy of one that never began."""
+        if self._copy_path.exists():
+            if read_all(self._descriptor).startswith(_UNFINISHED):
+                self._overwrite(self._copy_path.read_bytes())
+            else:
+                self._copy_path.unlink()
+
+    def _acquire(self, *, locked: bool) -> None:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        while True:
+            before = _inode(self._path)
+            if before in _held:
+                raise LockHeldError(self._holder())
+            descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, PRIVATE)
+            try:
+                if locked:
+                    fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError as failure:
+                os.close(descriptor)
+                if failure.errno not in (errno.EACCES, errno.EAGAIN):
+                    raise
+                raise LockHeldError(self._holder()) from None
+            # The last holder may have deleted its empty file just as we opened it.
+            if (inode := _inode(descriptor)) and inode == _inode(self._path):
+                _held[inode] = self._descriptor = descriptor
+                self._created = before is None
+                return
+            os.close(descriptor)
+
+    def _holder(self) -> bytes:
+        with suppress(OSError):  # It is private to the holder, who may be another user.
+            return self._info_path.read_bytes()
+        return b""
+
+    def _reopen(self) -> None:
+        """Follow the path: the file is not open yet, or has been deleted or replaced since."""
+        self._release()
+        try:
+            self._acquire(locked=self._locked)
+        except LockHeldError as held:
+            raise held.explain(self.name, 0) from None
+
+    def _release(self) -> None:
+        if self._descriptor < 0:
+            return
+        status = os.fstat(self._descriptor)
+        inode = status.st_dev, status.st_ino
+        with suppress(OSError):
+            if self._created and status.st_size == 0 and _inode(self._path) == inode:
+                self._path.unlink()
+        del _held[inode]
+        os.close(self._descriptor)
+        self._descriptor = -1
