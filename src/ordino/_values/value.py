@@ -62,6 +62,9 @@ class Unknown(Struct, frozen=True, eq=False):
         """Where an unknown came from is no part of what it is."""
         return isinstance(other, Unknown) and self.refinements == other.refinements
 
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
 
 class Value(Struct, frozen=True, gc=False):
     """An immutable value. `==` compares structure, marks included; the language's is `equals`.
