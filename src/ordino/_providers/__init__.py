@@ -1,0 +1,18 @@
+"""Installing, starting and calling providers."""
+
+from ordino._providers.installer import install
+from ordino._providers.interface import Answer, Problem, Provider, ProviderSchema, RemoteObject
+from ordino._providers.lockfile import check_locked, locked_providers
+from ordino._providers.pool import Providers
+
+__all__ = [
+    "Answer",
+    "Problem",
+    "Provider",
+    "ProviderSchema",
+    "Providers",
+    "RemoteObject",
+    "check_locked",
+    "install",
+    "locked_providers",
+]

@@ -1,0 +1,79 @@
+"""One installed plugin: checked once, its schema read once, and started as often as needed."""
+
+import asyncio
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ordino._addresses import ProviderSource
+from ordino._dialect import Dialect
+from ordino._providers.cli_config import read_installation
+from ordino._providers.interface import Provider
+from ordino._providers.lockfile import Lock
+from ordino._providers.packages import Package, installed_package
+from ordino._providers.process import PluginProcess
+from ordino._providers.schemas import PluginSchema, cached_schema, read_schema
+
+if TYPE_CHECKING:
+    from ordino._providers.connection import Connection
+
+
+class Launcher:
+    def __init__(
+        self, source: ProviderSource, lock: Lock, data_directory: Path, dialect: Dialect
+    ) -> None:
+        self._source = source
+        self._dialect = dialect
+        self._processes: list[PluginProcess] = []
+        self._connections: list[Connection] = []
+        self._spare: Connection | None = None
+        """The process that gave the schema, until a configuration takes it."""
+        self._ready = asyncio.create_task(self._prepare(lock, data_directory))
+
+    async def schema(self) -> PluginSchema:
+        # Shielded, since the callers share the task and any one of them may be cancelled.
+        _, schema = await asyncio.shield(self._ready)
+        return schema
+
+    async def start(self) -> Provider:
+        package, schema = await asyncio.shield(self._ready)
+        connection, self._spare = self._spare, None
+        if connection is None:
+            connection = await self._connect(package)
+            if schema.must_be_asked:
+                reply = await connection.call("GetProviderSchema")
+                connection.raise_errors(reply)
+        from ordino._providers.plugin import PluginProvider
+
+        return PluginProvider(connection, schema, self._dialect.version)
+
+    async def stop(self) -> None:
+        await asyncio.gather(*(connection.stop() for connection in self._connections))
+
+    async def close(self) -> None:
+        self._ready.cancel()
+        try:
+            closing = [connection.close() for connection in self._connections]
+            await asyncio.gather(self._ready, *closing, return_exceptions=True)
+        finally:
+            await asyncio.gather(*[process.kill() for process in self._processes])
+
+    async def _prepare(self, lock: Lock, data_directory: Path) -> tuple[Package, PluginSchema]:
+        read_installation(self._dialect).refuse_override(self._source)
+        # In a thread, since the first hash of a large provider takes seconds.
+        package = await asyncio.to_thread(installed_package, data_directory, self._source, lock)
+        schema = cached_schema(self._source, package)
+        if schema is None:
+            self._spare = await self._connect(package)
+            schema = await read_schema(self._source, package, self._spare)
+        return package, schema
+
+    async def _connect(self, package: Package) -> "Connection":
+        process = PluginProcess(self._source, package.executable)
+        self._processes.append(process)
+        await process.spawn()
+        # Imported here so that gRPC loads while the plugin starts.
+        from ordino._providers.connection import Connection
+
+        connection = Connection(process, await process.handshake())
+        self._connections.append(connection)
+        return connection

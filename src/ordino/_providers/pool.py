@@ -1,0 +1,72 @@
+"""The owner of a command's providers."""
+
+import asyncio
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from ordino._addresses import BUILT_IN, ProviderSource
+from ordino._diagnostics import error
+from ordino._dialect import Dialect
+from ordino._providers.builtin import BuiltInProvider, ReadOutputs
+from ordino._providers.interface import Provider, ProviderSchema
+from ordino._providers.launcher import Launcher
+from ordino._providers.lockfile import Lock, read_locks
+
+
+def _no_backends(*_: object) -> None:
+    raise error("Unable to read remote state", "This operation does not open other states.")
+
+
+class Providers:
+    """Starts providers on demand. Leaving the `async with` block ends them all."""
+
+    def __init__(
+        self,
+        data_directory: Path,
+        dialect: Dialect,
+        lock_file: Path,
+        read_outputs: ReadOutputs = _no_backends,
+    ) -> None:
+        self._data_directory = data_directory
+        self._dialect = dialect
+        self._lock_file = lock_file
+        self._built_in = BuiltInProvider(read_outputs)
+        self._launchers: dict[ProviderSource, Launcher] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await asyncio.gather(*(launcher.close() for launcher in self._launchers.values()))
+
+    async def schema(self, source: ProviderSource) -> ProviderSchema:
+        if source == BUILT_IN:
+            return self._built_in.schema
+        return await self._launcher(source).schema()
+
+    async def start(self, source: ProviderSource) -> Provider:
+        """A provider that is not configured yet, to serve one configuration."""
+        if source == BUILT_IN:
+            return self._built_in
+        return await self._launcher(source).start()
+
+    async def stop_all(self) -> None:
+        """Ask every provider to abandon the calls that are running."""
+        await asyncio.gather(*(launcher.stop() for launcher in self._launchers.values()))
+
+    @cached_property
+    def _locks(self) -> dict[ProviderSource, Lock]:
+        return read_locks(self._lock_file)
+
+    def _launcher(self, source: ProviderSource) -> Launcher:
+        if source not in self._launchers:
+            if source not in self._locks:
+                raise error(
+                    "Missing required provider",
+                    f"The provider {source} is needed, but {self._lock_file} selects no version "
+                    "of it. To install it, run:\n  ordino init",
+                )
+            lock = self._locks[source]
+            self._launchers[source] = Launcher(source, lock, self._data_directory, self._dialect)
+        return self._launchers[source]
