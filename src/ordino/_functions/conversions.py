@@ -1,0 +1,103 @@
+"""Functions that change a value's type or its marks."""
+
+from typing import Annotated
+
+from ordino._diagnostics import Diagnostic
+from ordino._dialect import OPENTOFU
+from ordino._functions.calling import Anything, RefusalError, Takes, function, quote
+from ordino._hcl import UnsupportedError
+from ordino._values import (
+    BOOL,
+    DYNAMIC,
+    EPHEMERAL,
+    NUMBER,
+    SENSITIVE,
+    STRING,
+    ConversionError,
+    ListType,
+    MapType,
+    Path,
+    SetType,
+    Type,
+    Value,
+    boolean,
+    convert,
+    transform,
+    type_name,
+    unknown,
+)
+
+AsItIs = Annotated[Value, Takes.ANYTHING | Takes.MARKED]
+
+
+def _declare_conversion(name: str, wanted: Type) -> None:
+    def conversion(value: AsItIs) -> Value:
+        try:
+            return convert(value, wanted)
+        except ConversionError as failure:
+            if value.type is STRING and value.is_known and not value.is_null:
+                message = f"{{}} cannot be converted to {type_name(wanted)}"
+                raise RefusalError(message, quote(value.data), argument=0) from None
+            message = f"{type_name(value.type)} cannot be converted to {type_name(wanted)}: {{}}"
+            raise RefusalError(message, failure, argument=0) from None
+
+    def forgetful_conversion(value: AsItIs) -> Value:
+        """OpenTofu keeps nothing of an unknown: no mark, element type or refinement."""
+        result = conversion(value)
+        return result if value.is_known else unknown(wanted, value)
+
+    function(name, nullable=True)(conversion)
+    function(name, nullable=True, dialect=OPENTOFU)(forgetful_conversion)
+
+
+_declare_conversion("tostring", STRING)
+_declare_conversion("tonumber", NUMBER)
+_declare_conversion("tobool", BOOL)
+_declare_conversion("tolist", ListType(DYNAMIC))
+_declare_conversion("toset", SetType(DYNAMIC))
+_declare_conversion("tomap", MapType(DYNAMIC))
+
+
+@function()
+def list_(*_values: Anything) -> Value:
+    raise RefusalError("this function is no longer in the language; write tolist([a, b]) instead")
+
+
+@function()
+def map_(*_values: Anything) -> Value:
+    raise RefusalError("this function is no longer in the language; write tomap({a = b}) instead")
+
+
+@function(nullable=True)
+def sensitive(value: AsItIs) -> Value:
+    return value.marked(SENSITIVE)
+
+
+@function(nullable=True)
+def nonsensitive(value: AsItIs) -> Value:
+    return value.unmarked().marked(value.marks & ~SENSITIVE)
+
+
+@function()
+def issensitive(value: AsItIs) -> Value:
+    return boolean(bool(value.marks & SENSITIVE)) if value.is_known else unknown(BOOL, value)
+
+
+@function(nullable=True)
+def ephemeralasnull(value: AsItIs) -> Value:
+    def blank(_path: Path, part: Value) -> Value:
+        lasting = part.marks & ~EPHEMERAL
+        if not part.is_known:
+            return unknown(part.type, part).marked(lasting)
+        return Value(part.type, None, lasting) if part.marks & EPHEMERAL else part
+
+    return transform(value, blank)
+
+
+@function()
+def convert_(*_values: Anything) -> Value:
+    """Its second argument is a type and no value, so only the evaluator could supply it."""
+    detail = (
+        "Ordino lacks convert. Use tolist, toset or tomap, or give a module's variable the type."
+    )
+    raise UnsupportedError(Diagnostic("Unsupported function", detail))

@@ -1,0 +1,158 @@
+"""Timestamps and durations."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from msgspec import Struct
+
+from ordino._functions.calling import Environment, RefusalError, function, quote
+
+_SECOND = 10**9
+_UNITS = {
+    "ns": 1,
+    **dict.fromkeys(("us", "\u00b5s", "\u03bcs"), 10**3),
+    "ms": 10**6,
+    "s": _SECOND,
+    "m": 60 * _SECOND,
+    "h": 3600 * _SECOND,
+}
+_TERM = re.compile(rf"(?=\.?[0-9])0*([0-9]{{0,19}})(?:\.([0-9]*))?({'|'.join(_UNITS)})")
+_STAMP = r"(\d{4})-(\d\d)-(\d\d)T(%s):(\d\d):(\d\d)(?:[%s](\d+))?(Z|[+-](?:%s))"
+_STRICT = re.compile(_STAMP % (r"\d\d", ".", r"(?:[01]\d|2[0-3]):[0-5]\d"), re.ASCII)
+_LENIENT = re.compile(_STAMP % (r"\d\d?", ".,", r"(?:[01]\d|2[0-4]):(?:[0-5]\d|60)"), re.ASCII)
+_DATE_TOKEN = re.compile(r"''|'((?:[^']|'')*+)'|([A-Za-z])\2*|'")
+_MONTHS = (
+    *("January", "February", "March", "April", "May", "June", "July"),
+    *("August", "September", "October", "November", "December"),
+)
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+# `datetime` has no year 0 or 10000, but the calendar repeats itself every 400 years.
+_CYCLE_START = datetime(2000, 1, 1)
+_CYCLE_SECONDS = 146097 * 86400
+
+
+class Moment(Struct, frozen=True):
+    nanoseconds: int
+    """Since the year 0 began, in UTC."""
+    offset: int
+    """Minutes east of UTC."""
+
+    @classmethod
+    def of(cls, *parts: str | None) -> "Moment":
+        """From the texts of the year down to the second, a fraction and a zone. Raises ValueError."""
+        *whole, fraction, zone = parts
+        year, month, day, hour, minute, second = (int(part or 0) for part in whole)
+        cycles, year = divmod(year, 400)
+        clock = datetime(_CYCLE_START.year + year, month, day, hour, minute, second)
+        offset = 0
+        if zone and zone != "Z":
+            offset = int(zone[:3]) * 60 + int(zone[0] + zone[4:])
+        seconds = cycles * _CYCLE_SECONDS + (clock - _CYCLE_START) // timedelta(seconds=1)
+        nanoseconds = int((fraction or "")[:9].ljust(9, "0"))
+        return cls((seconds - 60 * offset) * _SECOND + nanoseconds, offset)
+
+    def fields(self) -> dict[str, str]:
+        """What each of `formatdate`'s verbs stands for."""
+        cycles, seconds = divmod(self.nanoseconds // _SECOND + 60 * self.offset, _CYCLE_SECONDS)
+        clock = _CYCLE_START + timedelta(seconds=seconds)
+        year = clock.year - _CYCLE_START.year + 400 * cycles
+        month, weekday = _MONTHS[clock.month - 1], _WEEKDAYS[clock.weekday()]
+        hours, minutes = divmod(abs(self.offset), 60)
+        zone = f"{'-' if self.offset < 0 else '+'}{hours:02}:{minutes:02}"
+        numeric = {
+            "M": clock.month,
+            "D": clock.day,
+            "h": clock.hour,
+            "H": clock.hour % 12 or 12,
+            "m": clock.minute,
+            "s": clock.second,
+        }
+        return {
+            **{letter * n: f"{value:0{n}}" for letter, value in numeric.items() for n in (1, 2)},
+            "YY": f"{year % 100:02}",
+            "YYYY": f"{year:0{4 + (year < 0)}}",
+            "MMM": month[:3],
+            "MMMM": month,
+            "EEE": weekday[:3],
+            "EEEE": weekday,
+            "AA": "AM" if clock.hour < 12 else "PM",
+            "aa": "am" if clock.hour < 12 else "pm",
+            "Z": zone if self.offset else "Z",
+            "ZZZ": zone.replace(":", "") if self.offset else "UTC",
+            "ZZZZ": zone.replace(":", ""),
+            "ZZZZZ": zone,
+        }
+
+    def __str__(self) -> str:
+        return "{YYYY}-{MM}-{DD}T{hh}:{mm}:{ss}{Z}".format_map(self.fields())
+
+
+def _moment(text: str, argument: int, grammar: re.Pattern[str] = _STRICT) -> Moment:
+    problem = "{} is not an RFC 3339 timestamp such as 2031-02-03T04:05:06Z"
+    if match := grammar.fullmatch(text):
+        try:
+            return Moment.of(*match.groups())
+        except ValueError:
+            problem = "{} is not a date and time that exists"
+    raise RefusalError(problem, quote(text), argument=argument)
+
+
+def _duration(text: str) -> int:
+    terms = text[1:] if text.startswith(("+", "-")) else text
+    if terms != "0" and (not terms or _TERM.sub("", terms)):
+        raise RefusalError(
+            '{} is not a duration such as "1h30m"; the units are h, m, s, ms, us and ns',
+            quote(text),
+            argument=1,
+        )
+    total = 0
+    for whole, fraction, unit in _TERM.findall(terms):
+        fraction = fraction[:18]
+        part = int(fraction or 0) * (_UNITS[unit] / 10 ** len(fraction))
+        total += int(whole or 0) * _UNITS[unit] + int(part)
+    total = -total if text.startswith("-") else total
+    if not -(2**63) <= total < 2**63:
+        raise RefusalError("a duration can be at most about 292 years", argument=1)
+    return total
+
+
+@function(impure=True)
+def timestamp() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+@function()
+def plantimestamp(environment: Environment) -> str:
+    return environment.timestamp
+
+
+@function(nullable=True)
+def timeadd(timestamp: str, duration: str) -> str:
+    moment = _moment(timestamp, 0)
+    return str(Moment(moment.nanoseconds + _duration(duration), moment.offset))
+
+
+@function()
+def timecmp(first: str, second: str) -> int:
+    gap = _moment(first, 0, _LENIENT).nanoseconds - _moment(second, 1, _LENIENT).nanoseconds
+    return (gap > 0) - (gap < 0)
+
+
+@function()
+def formatdate(layout: str, timestamp: str) -> str:
+    fields = _moment(timestamp, 1).fields() | {"''": "'"}
+
+    def substitute(token: re.Match[str]) -> str:
+        if token[1] is not None:
+            return token[1].replace("''", "'")
+        if token[0] == "'":
+            raise RefusalError("an apostrophe is not closed; write '' for a plain one", argument=0)
+        if token[0] not in fields:
+            raise RefusalError(
+                "{} is no part of a date; put plain letters between apostrophes",
+                quote(token[0]),
+                argument=0,
+            )
+        return fields[token[0]]
+
+    return _DATE_TOKEN.sub(substitute, layout)
