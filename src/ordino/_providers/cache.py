@@ -1,13 +1,14 @@
 """The user's cache. It only saves time, so no trouble with it is ever an error."""
 
 import os
-import tempfile
 import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+
+from ordino._providers.drafts import draft_of
 
 _FORMAT = "v1"
 _Record = TypeVar("_Record", bound=msgspec.Struct)
@@ -34,8 +35,6 @@ def store(name: str, record: msgspec.Struct) -> None:
     data = msgspec.msgpack.encode(record)
     with suppress(OSError, RuntimeError):  # RuntimeError: the user has no home
         path = _path(name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent) as draft:
-            draft.write(_checksum(data) + data)
-            draft.flush()
-            Path(draft.name).replace(path)
+        with draft_of(path) as draft:
+            draft.write_bytes(_checksum(data) + data)
+            draft.replace(path)

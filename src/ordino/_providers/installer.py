@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -12,6 +11,7 @@ from ordino._addresses import ProviderSource, quote
 from ordino._diagnostics import DiagnosticError, Diagnostics, error
 from ordino._dialect import Dialect
 from ordino._providers.cli_config import MIRROR, Installation, Method, read_installation
+from ordino._providers.drafts import draft_of
 from ordino._providers.lockfile import (
     Lock,
     Requirements,
@@ -77,16 +77,8 @@ def _explained(summary: str, subject: str) -> Iterator[None]:
         raise error(summary, detail) from None
 
 
-@contextmanager
-def _draft_of(path: Path) -> Iterator[Path]:
-    """A place to build what will be renamed to `path`, so that it is never seen half made."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".ordino-") as scratch:
-        yield Path(scratch, path.name)
-
-
 def _write(path: Path, text: str) -> None:
-    with _draft_of(path) as draft:
+    with draft_of(path) as draft:
         with draft.open("w", encoding="utf-8") as file:
             file.write(text)
             file.flush()
@@ -163,7 +155,7 @@ class _Installer:
     def _place(self, source: ProviderSource, offer: Offer, lock: Lock) -> str:
         """Link or unpack the offer, if the lock accepts it, and give its hash."""
         target = package_directory(self._data_directory, source, offer.version)
-        with _draft_of(target) as draft:
+        with draft_of(target) as draft:
             if offer.path.is_dir():
                 draft.symlink_to(offer.path.absolute())
                 archive_hashes = []

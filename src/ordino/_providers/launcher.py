@@ -1,12 +1,14 @@
 """One installed plugin: checked once, its schema read once, and started as often as needed."""
 
 import asyncio
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ordino._addresses import ProviderSource
+from ordino._diagnostics import DiagnosticError
 from ordino._dialect import Dialect
-from ordino._providers.cli_config import read_installation
+from ordino._providers.cli_config import Installation, read_installation
 from ordino._providers.interface import Provider
 from ordino._providers.lockfile import Lock
 from ordino._providers.packages import Package, installed_package
@@ -58,7 +60,10 @@ class Launcher:
             await asyncio.gather(*[process.kill() for process in self._processes])
 
     async def _prepare(self, lock: Lock, data_directory: Path) -> tuple[Package, PluginSchema]:
-        read_installation(self._dialect).refuse_override(self._source)
+        installation = Installation(())
+        with suppress(DiagnosticError):  # as in the references, only init needs it to be sound
+            installation = read_installation(self._dialect)
+        installation.refuse_override(self._source)
         # In a thread, since the first hash of a large provider takes seconds.
         package = await asyncio.to_thread(installed_package, data_directory, self._source, lock)
         schema = cached_schema(self._source, package)

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -30,7 +30,11 @@ if TYPE_CHECKING:
     from ordino._providers.connection import Connection
 
 _NESTINGS = {1: Nesting.SINGLE, 2: Nesting.LIST, 3: Nesting.SET, 4: Nesting.MAP, 5: Nesting.GROUP}
-_COLLECTIONS = {Nesting.LIST: ListType, Nesting.SET: SetType, Nesting.MAP: MapType}
+_COLLECTIONS: dict[Nesting, Callable[[Type], Type]] = {
+    Nesting.LIST: ListType,
+    Nesting.SET: SetType,
+    Nesting.MAP: MapType,
+}
 _FEATURE_SWITCH = re.compile(r"TF_X_\w+|ARM_\w*BETA\w*")
 """Variables with which providers are known to change their schemas."""
 
