@@ -221,15 +221,15 @@ def _decode_object(
     if not row.attributes and row.attributes_flat is not None:
         attributes = row.attributes_flat
     decode_sensitive(row.sensitive_attributes)  # Better to fail now than in the middle of a plan.
-    identity = bytes(row.identity)
+    identity = None if bytes(row.identity) in (b"", b"null") else bytes(row.identity)
     return StoredObject(
         provider,
         attributes,
         row.schema_version,
         bytes(row.sensitive_attributes),
         row.private or b"",
-        None if identity in (b"", b"null") else identity,
-        row.identity_schema_version,
+        identity,
+        (row.identity_schema_version or 0) if identity else None,
         tuple(map(parse_block, row.dependencies or ())),
         row.create_before_destroy,
         row.status == "tainted",
@@ -325,8 +325,7 @@ def _encode_object(address: ObjectAddress, stored: StoredObject) -> _Fields:
     else:
         fields["attributes_flat"] = dict(sorted(stored.attributes.items()))
     fields["sensitive_attributes"] = Raw(stored.sensitive_attributes)
-    if stored.identity_schema_version is not None:
-        fields["identity_schema_version"] = stored.identity_schema_version
+    fields["identity_schema_version"] = stored.identity_schema_version or 0
     fields |= _present(
         identity=stored.identity and Raw(stored.identity),
         private=stored.private,

@@ -99,7 +99,7 @@ class LocalBackend(Backend):
             if lock:
                 with explained("Error acquiring the state lock", f"write beside {self._path}"):
                     info = os.open(self._info_path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, PRIVATE)
-                    with open(info, "wb") as file:
+                    with os.fdopen(info, "wb") as file:
                         file.write(json.encode(lock))
                     self._repair()
             yield

@@ -111,5 +111,5 @@ def _refuse_workspace(data_directory: Path, environ: Mapping[str, str]) -> None:
         raise error(
             "Unsupported workspace",
             f"The workspace {quote(name)} is selected, and Ordino supports only the default one so"
-            f" far. {cure} to use the default workspace, or use Terraform or OpenTofu for this one.",
+            f" far. {cure} to use that, or use Terraform or OpenTofu for this workspace.",
         )
