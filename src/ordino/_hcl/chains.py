@@ -1,0 +1,112 @@
+"""Evaluating references, attributes, indexes and splats."""
+
+from collections.abc import Sequence
+
+from ordino._diagnostics import DiagnosticError, Range, error
+from ordino._hcl.access import get_attribute, get_index
+from ordino._hcl.bounds import NOT_NULL, refinements_of
+from ordino._hcl.context import Context, Namespace
+from ordino._hcl.evaluation import Evaluation
+from ordino._hcl.nodes import AttributeStep, Chain, ChainStep, IndexStep, SplatStep, Variable
+from ordino._values import (
+    DYNAMIC,
+    ListType,
+    Refinements,
+    SetType,
+    TupleType,
+    Type,
+    Value,
+    list_of,
+    tuple_of,
+    unknown,
+)
+
+
+def variable(run: Evaluation, node: Variable, context: Context) -> Value:
+    found = context.lookup(node.name, node.range)
+    return found if isinstance(found, Value) else found.whole(node.range)
+
+
+def chain(run: Evaluation, node: Chain, context: Context) -> Value:
+    source = node.source
+    if isinstance(source, Variable):
+        start = context.lookup(source.name, source.range)
+    else:
+        start = run.value(source, context)
+    return _follow(run, start, source.range, node.steps, context)
+
+
+def _follow(
+    run: Evaluation,
+    current: Value | Namespace,
+    so_far: Range,
+    steps: Sequence[ChainStep],
+    context: Context,
+) -> Value:
+    for step in steps:
+        if isinstance(step, AttributeStep):
+            if isinstance(current, Value):
+                current = get_attribute(current, step.name, step.range)
+            else:
+                current = current.attribute(step.name, step.range)
+        elif isinstance(step, IndexStep):
+            before = len(run.problems)
+            key = run.value(step.key, context)
+            if isinstance(current, Value):
+                current = get_index(current, key, step.range)
+            elif len(run.problems) > before:
+                return unknown()
+            else:
+                current = current.index(key, step.range)
+        else:
+            source = current if isinstance(current, Value) else current.whole(so_far)
+            before = len(run.problems)
+            current = _splat(run, source, step, context).marked(source.marks)
+            if source.marks:
+                run.withhold_details(before)
+        so_far = step.range
+    return current if isinstance(current, Value) else current.whole(so_far)
+
+
+def _splat(run: Evaluation, source: Value, step: SplatStep, context: Context) -> Value:
+    def each(element: Value) -> Value:
+        try:
+            return _follow(run, element, step.range, step.each, context)
+        except DiagnosticError as failure:
+            return run.failed(failure)
+
+    def each_type(of_type: Type) -> Type:
+        return each(unknown(of_type)).type
+
+    of_type = source.type
+    if not isinstance(of_type, ListType | SetType | TupleType):
+        # A single value counts as a tuple of one, and null as a tuple of none.
+        if source.is_null:
+            return tuple_of([])
+        result = each(source)
+        return tuple_of([result]) if refinements_of(source).not_null else unknown(DYNAMIC, source)
+    if source.is_null:
+        detail = "This list is null, not empty. Test for null first, or use coalesce."
+        raise error("Splat of null value", detail, step.range)
+    if isinstance(of_type, TupleType):
+        if source.is_known:
+            return tuple_of([each(element) for element in source.elements])
+        types = tuple(each_type(element) for element in of_type.elements)
+        return unknown(TupleType(types), source, refinements=NOT_NULL)
+    if not source.is_known:
+        known = refinements_of(source)
+        size = Refinements(not_null=True, min_length=known.min_length, max_length=known.max_length)
+        return unknown(ListType(each_type(of_type.element)), source, refinements=size)
+    before = len(run.problems)
+    results = [each(element) for element in source.elements]
+    if not results:
+        return list_of(each_type(of_type.element), [])
+    if len(run.problems) > before:
+        return unknown(ListType(each_type(of_type.element)))
+    if any(result.type != results[0].type for result in results):
+        raise error(
+            "Invalid nested splat expressions",
+            "The results differ in type, so they cannot form a list. Use a for expression.",
+            step.range,
+        )
+    return list_of(results[0].type, results)
