@@ -1,0 +1,55 @@
+"""Views of diagnostics, plans, states and progress. They decide nothing.
+
+Text and JSON are returned without a final newline.
+"""
+
+from ordino._report.diagnostics import (
+    diagnostic_json,
+    render_diagnostic,
+    render_diagnostics,
+    validation_json,
+)
+from ordino._report.outputs import (
+    outputs_json,
+    raw_output,
+    render_outputs,
+    render_value,
+    value_json,
+)
+from ordino._report.plan_json import plan_json
+from ordino._report.plan_text import render_plan
+from ordino._report.progress import LiveProgress, PlainProgress
+from ordino._report.state_json import state_json
+from ordino._report.state_text import render_object, render_state
+from ordino._report.stream import JsonStream
+from ordino._report.style import Style, counted, plain, wrap
+from ordino._report.summary import Summary, render_applied, summarize
+from ordino._report.watcher import Watcher
+
+__all__ = [
+    "JsonStream",
+    "LiveProgress",
+    "PlainProgress",
+    "Style",
+    "Summary",
+    "Watcher",
+    "counted",
+    "diagnostic_json",
+    "outputs_json",
+    "plain",
+    "plan_json",
+    "raw_output",
+    "render_applied",
+    "render_diagnostic",
+    "render_diagnostics",
+    "render_object",
+    "render_outputs",
+    "render_plan",
+    "render_state",
+    "render_value",
+    "state_json",
+    "summarize",
+    "validation_json",
+    "value_json",
+    "wrap",
+]
