@@ -14,6 +14,20 @@ class Dialect(Struct, frozen=True):
     """Whether a forget is ordered like a destroy."""
     module_instances_apart: bool
     """Whether a reference inside a module waits only within the same instance of it."""
+    implies_module_moves: bool
+    """Whether a module keeps its objects, without `moved`, when its call gains or loses `count`."""
+    extensions: tuple[str, ...]
+    """Of configuration files. Where two files differ only in this, the earlier one is read."""
+    engine_symbols: tuple[str, ...]
+    """What may stand before `.workspace` in an expression."""
+    removed_destroys: bool
+    """Whether a `removed` block that does not say destroys its objects or forgets them."""
+    typed_outputs: bool
+    """Whether an output may have a `type`."""
+    constant_variables: bool
+    """Whether a variable may be declared `const`."""
+    deprecated_root_outputs: bool
+    """Whether an output of the root module may be `deprecated`."""
 
 
 TERRAFORM = Dialect(
@@ -23,6 +37,13 @@ TERRAFORM = Dialect(
     registry="registry.terraform.io",
     orders_forgets=True,
     module_instances_apart=False,
+    implies_module_moves=False,
+    extensions=(".tf",),
+    engine_symbols=("terraform",),
+    removed_destroys=True,
+    typed_outputs=True,
+    constant_variables=True,
+    deprecated_root_outputs=False,
 )
 OPENTOFU = Dialect(
     name="opentofu",
@@ -31,5 +52,12 @@ OPENTOFU = Dialect(
     registry="registry.opentofu.org",
     orders_forgets=False,
     module_instances_apart=True,
+    implies_module_moves=True,
+    extensions=(".tofu", ".tf"),
+    engine_symbols=("terraform", "tofu"),
+    removed_destroys=False,
+    typed_outputs=False,
+    constant_variables=False,
+    deprecated_root_outputs=True,
 )
 DIALECTS = {dialect.name: dialect for dialect in (TERRAFORM, OPENTOFU)}

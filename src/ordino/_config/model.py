@@ -51,7 +51,10 @@ class Reference(Struct, frozen=True):
     key: Key = None
     """The literal key that follows a resource or a module call, if one does."""
     rest: Path = ()
-    """The literal steps after that: a resource's attribute, or a module's output."""
+    """The literal steps after that: a resource's attribute, or a module's output.
+
+    The output may not exist, where `try` or an untaken branch hides the error.
+    """
 
 
 class Condition(Struct, frozen=True):
@@ -79,6 +82,7 @@ class Variable(Struct, frozen=True, kw_only=True):
     validations: tuple[Condition, ...]
     references: tuple[Reference, ...]
     """What its validations mention, apart from the variable itself."""
+    deprecated: str | None = None
 
 
 class Local(Struct, frozen=True, kw_only=True):
@@ -97,6 +101,9 @@ class Output(Struct, frozen=True, kw_only=True):
     preconditions: tuple[Condition, ...]
     references: tuple[Reference, ...]
     """Those of its value, its preconditions and `depends_on`."""
+    type: TypeConstraint | None = None
+    """What its value is converted to."""
+    deprecated: str | None = None
 
 
 class Provisioner(Struct, frozen=True, kw_only=True):
@@ -114,6 +121,8 @@ class Trigger(Struct, frozen=True, kw_only=True):
     key: Expression | None
     path: Path
     range: Range
+    computed_path: tuple[str | Expression, ...] = ()
+    """What follows `path`, from the first index that uses `count.index` or `each.key`."""
 
 
 class Lifecycle(Struct, frozen=True, kw_only=True):

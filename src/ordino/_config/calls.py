@@ -1,0 +1,146 @@
+"""Module blocks, and whether each fits the module that it calls."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from ordino._config.declarations import Declaration, Layers, ProviderName
+from ordino._config.literals import required, text
+from ordino._config.meta_arguments import (
+    read_provider_name,
+    read_repetition,
+    refuse_enabled,
+    symbols_of,
+)
+from ordino._config.model import Argument, Module, ModuleCall, Reference
+from ordino._config.references import Scanner
+from ordino._config.unsupported import Unsupported
+from ordino._diagnostics import Diagnostic, DiagnosticError, Diagnostics, Range, did_you_mean, error
+from ordino._hcl import as_mapping
+
+
+class PassedProvider(Struct, frozen=True):
+    outer: ProviderName
+    range: Range
+
+
+class Call(Struct, frozen=True):
+    """A module call, with what only the loader needs to know of it."""
+
+    model: ModuleCall
+    providers: Mapping[ProviderName, PassedProvider]
+    """By the name that the called module uses."""
+    forbids_providers: Range | None
+    """A `count`, `for_each` or `depends_on`, under which no module may configure a provider."""
+
+
+def read_call(name: str, declaration: Declaration, scanner: Scanner) -> Call:
+    layers, body = declaration.partial(
+        ("source", "version", "count", "for_each", "depends_on", "providers"),
+        {"lifecycle": (), "locals": (), "provider": ("name",)},
+    )
+    layers.reserve("locals", "provider")
+    refuse_enabled(layers.nested("lifecycle", ("enabled",), {}))
+    required(layers.contents[0].attributes, "source", declaration.range)
+    source = _read_source(layers)
+    repetition, references = read_repetition(layers, scanner)
+    depends_on = layers.depends_on()
+    waits = scanner.depends_on(depends_on)
+    symbols = symbols_of(repetition)
+    arguments = {
+        variable: Argument(
+            attribute.expression,
+            attribute.range,
+            tuple(scanner.expression(attribute.expression, variable, symbols)),
+        )
+        for variable, attribute in body.just_attributes().items()
+    }
+    model = ModuleCall(
+        name=name,
+        range=declaration.range,
+        source=source,
+        repetition=repetition,
+        arguments=arguments,
+        references=(*references, *waits),
+    )
+    limit = repetition or (depends_on if waits else None)
+    providers = _read_providers(layers, scanner.diagnostics)
+    return Call(model, providers, limit.expression.range if limit else None)
+
+
+def _read_source(layers: Layers) -> str:
+    expression = layers.attributes["source"].expression
+    try:
+        source = text(expression)
+    except DiagnosticError:
+        raise Unsupported.COMPUTED_SOURCE.at(expression.range) from None
+    if "${" in source:  # A template in a JSON file.
+        raise Unsupported.COMPUTED_SOURCE.at(expression.range)
+    if not source.startswith(("./", "../", ".\\", "..\\")):
+        raise Unsupported.REMOTE_MODULE.at(expression.range)
+    if "\0" in source:
+        detail = "A path cannot hold a null character."
+        raise error("Invalid module source address", detail, expression.range)
+    if version := layers.attributes.get("version"):
+        detail = "Only a module from a registry has versions. Remove this argument."
+        raise error("Invalid version constraint", detail, version.range)
+    return source
+
+
+def _read_providers(layers: Layers, diagnostics: Diagnostics) -> dict[ProviderName, PassedProvider]:
+    """Those of the last layer that passes any."""
+    passed: dict[ProviderName, PassedProvider] = {}
+    for layer in reversed(layers.contents):
+        if passed or "providers" not in layer.attributes:
+            continue
+        expression = layer.attributes["providers"].expression
+        pairs = as_mapping(expression)
+        if pairs is None:
+            detail = "Write this map out, as in providers = { aws = aws.west }."
+            raise error("Invalid expression", detail, expression.range)
+        for key, value in pairs:
+            inner = read_provider_name(key, diagnostics)
+            if inner in passed:
+                detail = f"{inner} is already passed at {passed[inner].range}. Keep one."
+                raise error("Duplicate provider address", detail, key.range)
+            outer = read_provider_name(value, diagnostics)
+            passed[inner] = PassedProvider(outer, key.range.through(value.range))
+    return passed
+
+
+def check_arguments(call: ModuleCall, child: Module, diagnostics: Diagnostics) -> None:
+    for name, argument in call.arguments.items():
+        variable = child.variables.get(name)
+        if variable is None:
+            near = did_you_mean(name, child.variables)
+            detail = f'The module in {child.directory} has no variable named "{name}".{near}'
+            diagnostics.add(Diagnostic("Unsupported argument", detail, argument.range))
+        elif variable.deprecated:
+            detail = f'The variable "{name}" is deprecated: {variable.deprecated}'
+            diagnostics.warn("Deprecated variable", detail, argument.range)
+    for name, variable in child.variables.items():
+        if variable.default is None and name not in call.arguments:
+            detail = (
+                f'The variable "{name}" ({variable.range}) has no default. Set it in this block.'
+            )
+            diagnostics.add(Diagnostic("Missing required argument", detail, call.range))
+
+
+def check_output(
+    reference: Reference, call: ModuleCall, child: Module, certain: bool, diagnostics: Diagnostics
+) -> None:
+    """Unless the reference is `certain` to be evaluated, a missing output is no error yet."""
+    steps = reference.rest if reference.key is None else (reference.key, *reference.rest)
+    if call.repetition:
+        steps = steps[1:]
+    if not steps:
+        return
+    name = str(steps[0])
+    output = child.outputs.get(name)
+    if output is None and certain:
+        detail = f'{reference.target} has no output named "{name}".'
+        detail += did_you_mean(name, child.outputs)
+        diagnostics.add(Diagnostic("Unsupported attribute", detail, reference.range))
+    elif output and output.deprecated:
+        detail = f'The output "{name}" of {reference.target} is deprecated: {output.deprecated}'
+        diagnostics.warn("Deprecated output", detail, reference.range)

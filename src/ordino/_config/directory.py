@@ -1,0 +1,158 @@
+"""Reads one directory's files into a module, which does not depend on who calls it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import TypeVar
+
+from msgspec import Struct
+
+from ordino._addresses import ProviderSource, Resource
+from ordino._config.bodies import everything
+from ordino._config.calls import Call, read_call
+from ordino._config.declarations import Declaration, Declarations, ProviderName
+from ordino._config.meta_arguments import check_provider_name
+from ordino._config.model import Module, ProviderBlock, ResourceBlock, VersionRequirement
+from ordino._config.named_values import read_local, read_output, read_variable
+from ordino._config.refactoring import read_moved, read_removed
+from ordino._config.references import NO_SYMBOLS, Scanner
+from ordino._config.resources import read_resource
+from ordino._config.settings import (
+    HostOf,
+    RequiredProvider,
+    check_required_version,
+    implied_source,
+    read_backend,
+    read_constraint,
+    read_requirements,
+)
+from ordino._config.unsupported import Unsupported
+from ordino._diagnostics import Diagnostic, DiagnosticError, Diagnostics, error
+from ordino._dialect import Dialect
+from ordino._hcl import Body
+
+_Name = TypeVar("_Name")
+_Written = TypeVar("_Written")
+_Read = TypeVar("_Read")
+
+
+class DeclaredProvider(Struct, frozen=True):
+    block: ProviderBlock
+    is_empty: bool
+    """In a child module, an empty block stands in for a configuration that may be passed."""
+    version: VersionRequirement | None
+    problems: list[Diagnostic]
+    """With its references. They count only if a resource uses this configuration."""
+
+
+class Directory(Struct, frozen=True, kw_only=True):
+    """A module, with what is needed to join it to others."""
+
+    module: Module
+    calls: Mapping[str, Call]
+    providers: Mapping[ProviderName, DeclaredProvider]
+    requirements: Mapping[str, RequiredProvider]
+    scanner: Scanner
+    host_of: HostOf
+
+    def source(self, name: str) -> ProviderSource:
+        """The provider that a local name stands for."""
+        required = self.requirements.get(name)
+        return required.source if required else implied_source(name, self.host_of)
+
+
+def read_directory(
+    name: str, files: Sequence[Body], dialect: Dialect, host_of: HostOf, diagnostics: Diagnostics
+) -> Directory:
+    """A declaration with an error is reported to `diagnostics` and left out."""
+    check_required_version(files, dialect)
+    declared = Declarations(files, diagnostics)
+    scanner = Scanner(declared, dialect, diagnostics)
+
+    def read_all(
+        table: Mapping[_Name, _Written], read: Callable[[_Name, _Written, Scanner], _Read]
+    ) -> dict[_Name, _Read]:
+        results = {}
+        for key, written in table.items():
+            try:
+                results[key] = read(key, written, scanner)
+            except DiagnosticError as failure:
+                diagnostics.add(*failure.diagnostics)
+        return results
+
+    requirements = read_requirements(files, host_of, diagnostics)
+    backend = None
+    with diagnostics.catching():
+        # Only the root module decides where the state is kept.
+        backend = read_backend(files) if name == "." else None
+    variables = read_all(declared.variables, read_variable)
+    local_values = read_all(declared.locals, read_local)
+    resources = read_all(declared.resources, read_resource)
+    calls = read_all(declared.calls, read_call)
+    outputs = read_all(declared.outputs, read_output)
+    providers = read_all(declared.providers, partial(_read_provider, resources))
+    moved, removed = [], []
+    for block in declared.moved:
+        with diagnostics.catching():
+            moved.append(read_moved(block))
+    for block in declared.removed:
+        with diagnostics.catching():
+            removed.append(read_removed(block, scanner))
+    scanner.check_keys(resources)
+
+    module = Module(
+        directory=name,
+        variables=variables,
+        locals=local_values,
+        outputs=outputs,
+        resources=resources,
+        calls={call_name: call.model for call_name, call in calls.items()},
+        moved=tuple(moved),
+        removed=tuple(removed),
+        backend=backend,
+    )
+    return Directory(
+        module=module,
+        calls=calls,
+        providers=providers,
+        requirements=requirements,
+        scanner=scanner,
+        host_of=host_of,
+    )
+
+
+def _read_provider(
+    resources: Mapping[Resource, ResourceBlock],
+    name: ProviderName,
+    declaration: Declaration,
+    scanner: Scanner,
+) -> DeclaredProvider:
+    check_provider_name(name.name, declaration.range)
+    reserved = ("count", "depends_on", "source")
+    layers, body = declaration.partial(
+        ("alias", "version", "for_each", *reserved), {"lifecycle": (), "locals": ()}
+    )
+    layers.reserve("lifecycle", "locals")
+    for argument, attribute in layers.attributes.items():
+        if argument == "for_each":
+            raise Unsupported.PROVIDER_FOR_EACH.at(attribute.name_range)
+        if argument in reserved:
+            detail = f'A provider block cannot have "{argument}". Remove it.'
+            raise error("Reserved argument name in provider block", detail, attribute.name_range)
+    version = None
+    if written := layers.attributes.get("version"):
+        version = read_constraint(written.expression, of_provider=True)
+        scanner.diagnostics.warn(
+            "Version constraints inside provider configuration blocks are deprecated",
+            "Move this constraint to the required_providers block.",
+            written.range,
+        )
+
+    own = Scanner(scanner.declared, scanner.dialect, Diagnostics())
+    references = tuple(own.body(body, NO_SYMBOLS))
+    own.check_keys(resources)
+    block = ProviderBlock(
+        name=name.name, alias=name.alias, range=declaration.range, body=body, references=references
+    )
+    content = everything(body)
+    is_empty = not (content.attributes or content.blocks or version)
+    return DeclaredProvider(block, is_empty, version, own.diagnostics.errors)

@@ -1,0 +1,154 @@
+"""Follows module calls from the working directory, and checks the modules against each other."""
+
+import posixpath
+import re
+from collections import deque
+from collections.abc import Mapping
+
+from ordino._addresses import ModulePath, path_text
+from ordino._config.calls import check_arguments, check_output
+from ordino._config.directory import Directory, read_directory
+from ordino._config.model import Backend, CallName, Configuration, ModuleCall
+from ordino._config.providers import Wiring, requirements_of
+from ordino._config.refactoring import check_removed
+from ordino._config.settings import read_backend
+from ordino._config.sources import SavedSources, Sources, configuration_files
+from ordino._diagnostics import (
+    Diagnostic,
+    Diagnostics,
+    Range,
+    Severity,
+    SourceFile,
+    error,
+)
+from ordino._dialect import TERRAFORM, Dialect
+from ordino._hcl import parse_file
+
+
+def load(
+    dialect: Dialect,
+    diagnostics: Diagnostics,
+    files: Mapping[str, SourceFile] | None = None,
+    hosts: Mapping[tuple[str, str], str] = {},
+    *,
+    as_module: bool = False,
+) -> Configuration:
+    """Reads the working directory, or only `files`. Warnings go to `diagnostics`.
+
+    `hosts` has the host for a namespace and type whose source names none. With `as_module`, for
+    commands that plan nothing, the root's `configuration_aliases` need no provider blocks.
+    """
+    sources = Sources() if files is None else SavedSources(files)
+    loader = _Loader(sources, dialect, hosts)
+    try:
+        return loader.load(as_module)
+    finally:
+        diagnostics.add(*(d for d in loader.problems if d.severity is Severity.WARNING))
+
+
+def load_backend(dialect: Dialect = TERRAFORM) -> Backend | None:
+    """The root module's backend, whatever is wrong with the rest of the configuration."""
+    sources = Sources()
+    files = [sources.read(name) for name in configuration_files(sources, ".", dialect)]
+    # A syntax error in any of these must stop us, or we might use the wrong state.
+    storage = re.compile(r"\b(?:backend|cloud|encryption|state_store)\b")
+    return read_backend([parse_file(file) for file in files if storage.search(file.text)])
+
+
+class _Loader:
+    def __init__(
+        self, sources: Sources, dialect: Dialect, hosts: Mapping[tuple[str, str], str]
+    ) -> None:
+        self.sources = sources
+        self.dialect = dialect
+        self.hosts = hosts
+        self.problems = Diagnostics()
+        self.tree: dict[ModulePath, Directory] = {}
+        self.directories: dict[str, Directory | None] = {}
+        """None where nothing could be read."""
+        self.flawed: set[str] = set()
+        """Directories that lack some declarations, and so cannot be held against their callers."""
+
+    def load(self, as_module: bool) -> Configuration:
+        self._walk()
+        self._check_calls()
+        self.problems.raise_errors()
+        modules = {path: directory.module for path, directory in self.tree.items()}
+        for output in () if self.dialect.deprecated_root_outputs else modules[()].outputs.values():
+            if output.deprecated:
+                detail = "No module calls the root module, so nobody can be warned. Remove this."
+                self.problems.add(Diagnostic("Root module output deprecated", detail, output.range))
+        check_removed(modules, self.problems)
+        wiring = Wiring(self.tree, self.problems, as_module=as_module)
+        self.problems.raise_errors()
+        return Configuration(
+            dialect=self.dialect,
+            modules=modules,
+            providers=wiring.providers,
+            provider_of=wiring.provider_of,
+            requirements=requirements_of(self.tree),
+            files=self.sources.files,
+        )
+
+    def _walk(self) -> None:
+        pending: deque[tuple[ModulePath, str, Range | None]] = deque([((), ".", None)])
+        while pending:
+            path, name, caller = pending.popleft()
+            if name not in self.directories:
+                self.directories[name] = None
+                with self.problems.catching():
+                    self.directories[name] = self._read(name, caller)
+            if directory := self.directories[name]:
+                self.tree[path] = directory
+                for call in directory.module.calls.values():
+                    with self.problems.catching():
+                        pending.append(((*path, call.name), self._follow(path, call), call.range))
+
+    def _follow(self, path: ModulePath, call: ModuleCall) -> str:
+        joined = posixpath.join(self.tree[path].module.directory, call.source.replace("\\", "/"))
+        name = self.sources.resolve(posixpath.normpath(joined))
+        for depth in range(len(path) + 1):
+            if self.tree[path[:depth]].module.directory == name:
+                raise error(
+                    "Module calls itself",
+                    f"The source of this call is the directory of "
+                    f"{path_text(path[:depth]) or 'the root module'}, which leads to this call "
+                    "again without end. Move the shared part to a module of its own.",
+                    call.range,
+                )
+        return name
+
+    def _read(self, name: str, caller: Range | None) -> Directory:
+        problems = Diagnostics()
+        try:
+            files = []
+            for file in configuration_files(self.sources, name, self.dialect, caller):
+                with problems.catching():
+                    files.append(parse_file(self.sources.read(file)))
+            problems.raise_errors()
+            return read_directory(name, files, self.dialect, self._host_of, problems)
+        finally:
+            self.problems.add(*problems)
+            if problems.errors:
+                self.flawed.add(name)
+
+    def _host_of(self, namespace: str, kind: str) -> str:
+        return self.hosts.get((namespace, kind), self.dialect.registry)
+
+    def _check_calls(self) -> None:
+        for path in {d.module.directory: path for path, d in self.tree.items()}.values():
+            directory = self.tree[path]
+            calls, scanner = directory.module.calls, directory.scanner
+            children = {
+                name: child.module
+                for name in calls
+                if (child := self.tree.get((*path, name)))
+                and child.module.directory not in self.flawed
+            }
+            for name, module in children.items():
+                check_arguments(calls[name], module, self.problems)
+            for reference in scanner.found:
+                if isinstance(target := reference.target, CallName) and target.name in children:
+                    call, module = calls[target.name], children[target.name]
+                    certain = reference in scanner.certain
+                    check_output(reference, call, module, certain, self.problems)

@@ -1,0 +1,69 @@
+"""The arguments that resources and module calls have in common."""
+
+import re
+
+from ordino._addresses import quote
+from ordino._config.declarations import Layers, ProviderName
+from ordino._config.literals import maybe_quoted_traversal
+from ordino._config.model import Reference, Repetition
+from ordino._config.references import NO_SYMBOLS, Scanner, Symbols
+from ordino._config.unsupported import Unsupported
+from ordino._diagnostics import Diagnostics, Range, error
+from ordino._hcl import Attr, Expression, as_native, as_steps
+
+PROVIDER_WORD = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
+"""A provider's local name, namespace or type."""
+
+
+def read_repetition(layers: Layers, scanner: Scanner) -> tuple[Repetition | None, list[Reference]]:
+    for layer in layers.contents:
+        if "count" in layer.attributes and "for_each" in layer.attributes:
+            raise error(
+                'Invalid combination of "count" and "for_each"',
+                "A block is repeated by one or the other. Remove one of them.",
+                layer.attributes["for_each"].name_range,
+            )
+    # An override can still bring the two together, and then count prevails.
+    if attribute := layers.attributes.get("count"):
+        repetition = Repetition("count", attribute.expression)
+    elif attribute := layers.attributes.get("for_each"):
+        repetition = Repetition("for_each", attribute.expression)
+    else:
+        return None, []
+    return repetition, scanner.expression(repetition.expression, repetition.argument)
+
+
+def symbols_of(repetition: Repetition | None) -> Symbols:
+    if repetition is None:
+        return NO_SYMBOLS
+    return frozenset({"count" if repetition.argument == "count" else "each"})
+
+
+def refuse_enabled(lifecycle: Layers) -> None:
+    if attribute := lifecycle.attributes.get("enabled"):
+        raise Unsupported.ENABLED.at(attribute.name_range)
+
+
+def check_provider_name(name: str, subject: Range) -> None:
+    if not PROVIDER_WORD.fullmatch(name) or name != name.lower():
+        detail = (
+            f"{quote(name)} cannot name a provider. "
+            "Use lower-case letters and digits, with single dashes between them."
+        )
+        raise error("Invalid provider local name", detail, subject)
+
+
+def read_provider_name(expression: Expression, diagnostics: Diagnostics) -> ProviderName:
+    """`aws` or `aws.west`"""
+    match as_steps(as_native(expression)):
+        case _, [str(), key] if not isinstance(key, str):
+            raise Unsupported.PROVIDER_FOR_EACH.at(expression.range)
+    traversal = maybe_quoted_traversal(expression, diagnostics)
+    check_provider_name(traversal.root, expression.range)
+    match traversal.steps:
+        case []:
+            return ProviderName(traversal.root)
+        case [Attr(alias)]:
+            return ProviderName(traversal.root, alias)
+    detail = "Name a provider, or a provider and an alias, as in aws or aws.west."
+    raise error("Invalid provider configuration reference", detail, expression.range)

@@ -1,0 +1,142 @@
+"""Decides which provider configuration each resource uses, through inheritance and passing."""
+
+from collections.abc import Mapping
+
+from ordino._addresses import (
+    BUILT_IN,
+    BlockAddress,
+    ModulePath,
+    ProviderAddress,
+    ProviderSource,
+    path_text,
+)
+from ordino._config.calls import Call
+from ordino._config.declarations import ProviderName
+from ordino._config.directory import DeclaredProvider, Directory
+from ordino._config.model import ProviderBlock, ResourceBlock, VersionRequirement
+from ordino._diagnostics import DiagnosticError, Diagnostics, Range, did_you_mean, error
+
+Tree = Mapping[ModulePath, Directory]
+"""A parent comes before its children."""
+
+
+def requirements_of(tree: Tree) -> dict[ProviderSource, tuple[VersionRequirement, ...]]:
+    """Every provider that has to be installed."""
+    found: dict[ProviderSource, list[VersionRequirement | None]] = {}
+    for directory in {d.module.directory: d for d in tree.values()}.values():
+        for required in directory.requirements.values():
+            found.setdefault(required.source, []).append(required.version)
+        for name, provider in directory.providers.items():
+            found.setdefault(directory.source(name.name), []).append(provider.version)
+        for used in {block.provider_name for block in directory.module.resources.values()}:
+            found.setdefault(directory.source(used), [])
+    found.pop(BUILT_IN, None)
+    return {source: tuple(filter(None, found[source])) for source in sorted(found)}
+
+
+class Wiring:
+    def __init__(self, tree: Tree, diagnostics: Diagnostics, *, as_module: bool) -> None:
+        self.provider_of: dict[BlockAddress, ProviderAddress] = {}
+        self._tree = tree
+        self._declared: dict[ProviderAddress, DeclaredProvider] = {}
+        self._serves: dict[ProviderAddress, ProviderAddress] = {}
+        """From a configuration as a module knows it to the one that it really is."""
+
+        for name, required in tree[()].requirements.items():
+            for implied in (ProviderName(name), *(required.aliases if as_module else ())):
+                address = self._address((), implied)
+                self._serves[address] = address
+        for path, directory in tree.items():
+            self._declare(path)
+            with diagnostics.catching():
+                if path:
+                    self._receive(path)
+                for resource, block in directory.module.resources.items():
+                    self.provider_of[BlockAddress(path, resource)] = self._resolve(path, block)
+
+        self.providers: dict[ProviderAddress, ProviderBlock | None] = {
+            address: declared.block for address, declared in self._declared.items()
+        }
+        for address in dict.fromkeys(self.provider_of.values()):
+            self.providers.setdefault(address, None)
+            if address in self._declared:
+                diagnostics.add(*self._declared[address].problems)
+
+    def _address(self, path: ModulePath, name: ProviderName) -> ProviderAddress:
+        return ProviderAddress(self._tree[path].source(name.name), name.alias, path)
+
+    def _call(self, path: ModulePath) -> Call:
+        return self._tree[path[:-1]].calls[path[-1]]
+
+    def _declare(self, path: ModulePath) -> None:
+        for name, declared in self._tree[path].providers.items():
+            address = self._address(path, name)
+            self._declared.setdefault(address, declared)
+            self._serves[address] = address
+
+    def _receive(self, path: ModulePath) -> None:
+        """Gives a child module the configurations that its call passes."""
+        directory, call = self._tree[path], self._call(path)
+        own = {name: found for name, found in directory.providers.items() if not found.is_empty}
+        for declared in own.values():
+            self._check_may_configure(path, declared)
+        for inner, passed in call.providers.items():
+            if inner in own:
+                detail = (
+                    f"{path_text(path)} configures {inner} itself, at {own[inner].block.range}. "
+                    "Remove that block, or do not pass this one."
+                )
+                raise error("Cannot override provider configuration", detail, passed.range)
+            address, outer = self._address(path, inner), self._address(path[:-1], passed.outer)
+            if address.source != outer.source:
+                detail = (
+                    f"Here {passed.outer} is {outer.source}, but in {path_text(path)} {inner} is "
+                    f"{address.source}. Give both the same source in required_providers."
+                )
+                raise error("Provider type mismatch", detail, passed.range)
+            if outer not in self._serves:
+                raise self._absent(path[:-1], passed.outer, passed.range)
+            self._serves[address] = self._serves[outer]
+            self._declared.pop(address, None)
+        for required in directory.requirements.values():
+            for alias in required.aliases:
+                if alias not in own and alias not in call.providers:
+                    detail = (
+                        f"{path_text(path)} lists {alias} in configuration_aliases. "
+                        f"Pass it with providers = {{ {alias} = ... }}."
+                    )
+                    raise error("Missing required provider configuration", detail, call.model.range)
+
+    def _check_may_configure(self, path: ModulePath, declared: DeclaredProvider) -> None:
+        for depth in range(len(path), 0, -1):
+            if subject := self._call(path[:depth]).forbids_providers:
+                raise error(
+                    "Module is incompatible with count, for_each, and depends_on",
+                    f"{path_text(path)} configures a provider at {declared.block.range}, so no "
+                    "call that leads to it can have these. Move that block to the root module.",
+                    subject,
+                )
+
+    def _resolve(self, path: ModulePath, block: ResourceBlock) -> ProviderAddress:
+        name = ProviderName(block.provider_name, block.provider_alias)
+        address = self._address(path, name)
+        if address in self._serves:
+            return self._serves[address]
+        if name.alias:
+            raise self._absent(path, name, block.range)
+        for depth in reversed(range(len(path))):
+            if inherited := self._serves.get(ProviderAddress(address.source, None, path[:depth])):
+                return inherited
+        return ProviderAddress(address.source)
+
+    def _absent(self, path: ModulePath, name: ProviderName, subject: Range) -> DiagnosticError:
+        known = [*self._tree[path].providers, *(self._call(path).providers if path else ())]
+        if path:
+            detail = (
+                f"{path_text(path)} has no configuration {name}. Pass one in its providers map."
+            )
+        else:
+            alias = f' with alias = "{name.alias}"' if name.alias else ""
+            detail = f'There is no configuration {name}. Add a provider "{name.name}" block{alias}.'
+        detail += did_you_mean(str(name), map(str, known))
+        return error("Provider configuration not present", detail, subject)

@@ -1,0 +1,91 @@
+"""Provisioner blocks."""
+
+from ordino._config.bodies import uses
+from ordino._config.declarations import Declaration, Layers
+from ordino._config.literals import at_most_one, maybe_quoted_traversal, required
+from ordino._config.model import Provisioner, Reference
+from ordino._config.references import Scanner, Symbols
+from ordino._config.unsupported import Unsupported
+from ordino._diagnostics import Diagnostics, did_you_mean, error
+from ordino._hcl import Attr, Block, Body, traversals
+from ordino._schema import AttributeSchema, BlockSchema
+from ordino._values import BOOL, STRING, ListType, MapType
+
+LOCAL_EXEC = BlockSchema(
+    {
+        "command": AttributeSchema(STRING, required=True),
+        "interpreter": AttributeSchema(ListType(STRING), optional=True),
+        "working_dir": AttributeSchema(STRING, optional=True),
+        "environment": AttributeSchema(MapType(STRING), optional=True),
+        "quiet": AttributeSchema(BOOL, optional=True),
+    }
+)
+
+
+def read_provisioners(
+    layers: Layers, scanner: Scanner, symbols: Symbols
+) -> tuple[tuple[Provisioner, ...], list[Reference]]:
+    """local-exec makes no use of a `connection` block, but what one mentions is waited for."""
+    symbols |= {"self"}
+    shared = at_most_one(layers.blocks("connection"), "connection")
+    provisioners, references = [], []
+    for block in layers.blocks("provisioner"):
+        provisioner, connection = _read(block, scanner.diagnostics)
+        provisioners.append(provisioner)
+        if provisioner.on_destroy:
+            _check_self_contained(provisioner.body)
+            for used in filter(None, (connection, shared)):
+                _check_self_contained(used.body)
+        references += scanner.body(provisioner.body, symbols, "provisioner")
+        if connection:
+            references += scanner.body(connection.body, symbols, "connection")
+    if shared:
+        references += scanner.body(shared.body, symbols, "connection")
+    return tuple(provisioners), references
+
+
+def _read(block: Block, diagnostics: Diagnostics) -> tuple[Provisioner, Block | None]:
+    kind = block.labels[0]
+    if kind in ("file", "remote-exec"):
+        raise Unsupported.REMOTE_PROVISIONER.at(block.range)
+    if kind != "local-exec":
+        detail = f'There is no provisioner "{kind}".{did_you_mean(kind, ["local-exec"])}'
+        raise error("Unknown provisioner", detail, block.range)
+    layers, body = Declaration([block]).partial(("when", "on_failure"), {"connection": ()})
+    required(body.content(LOCAL_EXEC.attributes, {}).attributes, "command", block.range)
+
+    def keyword(name: str, default: str, other: str) -> str:
+        if name not in layers.attributes:
+            return default
+        traversal = maybe_quoted_traversal(layers.attributes[name].expression, diagnostics)
+        if traversal.steps or traversal.root not in (default, other):
+            raise error(
+                f'Invalid "{name}" keyword', f"Write {default} or {other}.", traversal.range
+            )
+        return traversal.root
+
+    provisioner = Provisioner(
+        type=kind,
+        range=block.range,
+        body=body,
+        on_destroy=keyword("when", "create", "destroy") == "destroy",
+        continue_on_failure=keyword("on_failure", "fail", "continue") == "continue",
+    )
+    return provisioner, at_most_one(layers.blocks("connection"), "connection")
+
+
+def _check_self_contained(body: Body) -> None:
+    for use in uses(body):
+        for traversal in traversals(use.expression):
+            match traversal.root, traversal.steps:
+                case ("self" | "path" | "terraform" | "tofu", _):
+                    continue
+                case ("count", [Attr("index")]) | ("each", [Attr("key")]):
+                    continue
+            raise error(
+                "Invalid reference from destroy provisioner",
+                "When an object is destroyed the rest of the configuration may be gone, so its "
+                "provisioner can use only self, count.index, each.key, path and "
+                "terraform.workspace. Keep the value in an argument and read it through self.",
+                traversal.range,
+            )
