@@ -165,7 +165,7 @@ def _depends_on(references: Iterable[Reference]) -> list[str]:
 def _body(body: Body, schema: BlockSchema) -> Json:
     """The schema tells blocks from attributes in JSON syntax. `dynamic` blocks are left out."""
     labels = {n: ["key"] if s.nesting is Nesting.MAP else [] for n, s in schema.blocks.items()}
-    declared, rest = body.partial((), labels)
+    declared, rest = body.partial((), {**labels, "dynamic": ["type"]})
     content = rest.unchecked()
     described: Json = {name: _expression(a.expression) for name, a in content.attributes.items()}
     attributes_as_blocks: dict[str, list[Body]] = {}
@@ -244,4 +244,6 @@ def _prefixes(traversal: Traversal) -> list[str]:
             key = convert(step.key, STRING).data
             names.append(f"{names[-1]}[{quote(key) if step.key.type is STRING else key}]")
     shortest = {"self": 0, "data": 2}.get(traversal.root, 1)
+    if traversal.root == "module" and names[3:] and not isinstance(traversal.steps[1], Attr):
+        shortest = 2  # The references stop at the instance whose output it is.
     return names[shortest:][::-1]

@@ -246,7 +246,8 @@ def compare_block(
 def _object(
     before: Outline, after: Outline, schema: BlockSchema, forcing: Paths, form: Form
 ) -> Collection:
-    old_parts, new_parts = ({} if side is ABSENT else side for side in (before, after))
+    old_parts: Outline = {} if before is ABSENT else before
+    new_parts: Outline = {} if after is ABSENT else after
     # Providers on the legacy SDK do not tell an empty string from a null.
     in_block = form is Form.BLOCK
     children: dict[str | int, Node] = {}
@@ -295,11 +296,13 @@ def _blocks(
     if schema.nesting in (Nesting.SINGLE, Nesting.GROUP):
         absent = before is ABSENT and after is ABSENT
         return [] if absent else [(None, compare_block(before, after, schema.block, forcing))]
+    secret = isinstance(before, Secret) or isinstance(after, Secret)
     blocks = []
     for key, old, new in _members(revealed(before), revealed(after), schema.nesting):
         old = _as_secret(old) if isinstance(before, Secret) else old
         new = _as_secret(new) if isinstance(after, Secret) else new
         block = compare_block(old, new, schema.block, forcing and below(forcing, key))
         block.forces |= () in forcing
-        blocks.append((key if isinstance(key, str) else None, block))
+        # The keys of a sensitive map are sensitive too.
+        blocks.append((key if isinstance(key, str) and not secret else None, block))
     return blocks

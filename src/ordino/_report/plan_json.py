@@ -113,7 +113,7 @@ def _planned_resources(
     plan: Plan, changes: list[tuple[Change, Json]]
 ) -> Iterator[tuple[ModuleInstance, Json]]:
     for change, entry in changes:
-        if change.deposed or change.action in (Action.DELETE, Action.FORGET):
+        if change.deposed or change.action is Action.DELETE:
             continue
         resource, details = change.address.resource, entry["change"]
         schema = plan.schemas[change.provider.source, resource.mode, resource.type]
