@@ -24,10 +24,8 @@ class Outcome(Struct, frozen=True):
 async def apply(
     subject: Subject, change: Change, config: Value, prior: RemoteObject | None
 ) -> Outcome:
-    if change.action in (Action.CREATE, Action.REPLACE):
-        prior = None
-    else:
-        prior = prior or _before(change)
+    creating = change.action in (Action.CREATE, Action.REPLACE)
+    prior = None if creating else prior or _before(change)
     if change.action is Action.NO_OP:
         return Outcome(prior)
     if not is_wholly_known(config):

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from ordino._schema import AttributeSchema, BlockSchema, NestedSchema, Nesting
 from ordino._values import (
+    DYNAMIC,
     ListType,
     MapType,
     ObjectType,
@@ -76,7 +77,7 @@ def rebuilt(like: Value, new: Parts) -> Value:
     elements = tuple(new.values())
     if not isinstance(kind, ListType | SetType | MapType):
         return tuple_of(elements).marked(like.marks)
-    element = elements[0].type if elements else kind.element
+    element = next((each.type for each in elements if each.type is not DYNAMIC), kind.element)
     if isinstance(kind, SetType):
         return set_of(element, elements).marked(like.marks)
     data = dict(new) if isinstance(kind, MapType) else elements

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from msgspec import DecodeError, Raw, json
+from msgspec import Raw, json
 
 from ordino._addresses import BlockAddress, ProviderAddress
 from ordino._diagnostics import error
@@ -51,7 +51,7 @@ def without_removed(schema: BlockSchema, attributes: bytes) -> bytes:
     """A provider may drop an attribute without a new schema version, and then refuses to see it."""
     try:
         data = _decode_exactly(attributes)
-    except (DecodeError, ValueError):
+    except ValueError:
         return attributes  # Whoever decodes it next will say what is wrong.
     return json.encode(data) if _drop_removed(data, schema.type) else attributes
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
-from msgspec import DecodeError, Meta, Raw, Struct, ValidationError, json
+from msgspec import DecodeError, Meta, Raw, Struct, json
 
 from ordino._addresses import (
     Instance,
@@ -107,7 +107,7 @@ def parse_state(data: bytes, name: str) -> State:
     try:
         _check_heading(json.decode(compact, type=_Heading), name)
         return _decode(compact)
-    except (ValueError, ValidationError, RecursionError) as failure:
+    except (ValueError, RecursionError) as failure:
         raise _unreadable(name, f"is not a valid state: {failure}") from None
 
 
@@ -194,6 +194,7 @@ def decode_resources(data: bytes | Raw) -> State:
                     raise ValueError(f"it holds {address} twice")
                 if not (provider := each.provider or row.provider):
                     raise ValueError(f"{address} has no provider")
+                _check_sensitive(address, each.sensitive_attributes)
                 objects[address] = _decode_object(each, _provider(provider), more)
         except DiagnosticError as failure:
             raise ValueError(
@@ -202,6 +203,14 @@ def decode_resources(data: bytes | Raw) -> State:
         if extra := _extra(fields, _Resource):
             resource_extra[module, resource] = extra
     return State(objects, resource_extra=resource_extra)
+
+
+def _check_sensitive(address: ObjectAddress, paths: Raw) -> None:
+    """Better to fail now than in the middle of a plan."""
+    try:
+        decode_sensitive(paths)
+    except ValueError:
+        raise ValueError(f"the sensitive_attributes of {address} are not paths") from None
 
 
 @lru_cache(maxsize=1024)
@@ -220,7 +229,6 @@ def _decode_object(
     attributes: bytes | Mapping[str, str] = bytes(row.attributes) or b"{}"
     if not row.attributes and row.attributes_flat is not None:
         attributes = row.attributes_flat
-    decode_sensitive(row.sensitive_attributes)  # Better to fail now than in the middle of a plan.
     identity = None if bytes(row.identity) in (b"", b"null") else bytes(row.identity)
     return StoredObject(
         provider,

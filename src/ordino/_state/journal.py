@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec import DecodeError, Raw, Struct, json
+from msgspec import Raw, Struct, json
 
 from ordino._addresses import ObjectAddress, parse_instance
 from ordino._diagnostics import DiagnosticError, error
@@ -249,7 +249,7 @@ def find_journal(path: Path) -> FoundJournal | None:
                 found.lineage, found.serial = _read_header(line, path)
             else:
                 found._take(line)
-        except (ValueError, DecodeError, RecursionError, DiagnosticError) as failure:
+        except (ValueError, RecursionError, DiagnosticError) as failure:
             if number == 1 and isinstance(failure, DiagnosticError):
                 raise
             if number < len(lines):

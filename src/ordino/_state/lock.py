@@ -5,7 +5,7 @@ import pwd
 import time
 from contextlib import suppress
 
-from msgspec import DecodeError, Struct, json
+from msgspec import Struct, json
 
 from ordino._addresses import quote
 from ordino._diagnostics import DiagnosticError, error
@@ -30,7 +30,7 @@ class LockHeldError(Exception):
     def explain(self, name: str, waited: float) -> DiagnosticError:
         try:
             holder = json.decode(self.holder, type=LockInfo)
-        except (DecodeError, ValueError):
+        except ValueError:
             held = "another process, which left no word of who it is."
         else:
             facts = {

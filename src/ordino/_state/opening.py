@@ -37,6 +37,7 @@ def open_backend(
     _refuse_workspace(data_directory, environ)
     source = Path(state or configured)
     path = Path(state_out or source)
+    backup_path: Path | None
     if backup and str(backup) != "-":
         backup_path = Path(backup)
     elif dated_backup:

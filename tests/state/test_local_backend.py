@@ -1,0 +1,205 @@
+import json
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from ordino._diagnostics import DiagnosticError
+from ordino._state import State, StoredOutput, open_backend, parse_state, read_outputs
+from ordino._values import from_python, null, string
+
+STATE = Path("terraform.tfstate")
+BACKUP = Path("terraform.tfstate.backup")
+DATA = Path(".terraform")
+TRY_LOCK = "import fcntl; fcntl.lockf(open('terraform.tfstate', 'r+'), fcntl.LOCK_EX|fcntl.LOCK_NB)"
+
+
+def save(backend, state, **options):
+    with backend.session("apply", version="1.0.0", **options) as session:
+        session.save(state)
+        return session.state
+
+
+def files():
+    return sorted(path.name for path in Path().iterdir())
+
+
+def locked_for_others():
+    result = subprocess.run([sys.executable, "-c", TRY_LOCK], capture_output=True, text=True)
+    return "BlockingIOError" in result.stderr
+
+
+@pytest.mark.parametrize("lock", [True, False])
+def test_a_mere_plan_leaves_nothing(backend, lock):
+    with backend.session("plan", version="1.0.0", lock=lock) as session:
+        assert session.state == State()
+    assert backend.read() == State()
+    assert files() == []
+
+
+@pytest.mark.parametrize("lock", [True, False])
+def test_the_serial_rises_only_with_a_change(backend, make, lock):
+    first = save(backend, make.state("a.a"), lock=lock)
+    assert (first.serial, first.terraform_version, files()) == (1, "1.0.0", [STATE.name])
+    assert save(backend, make.state("a.a"), lock=lock) == first
+    assert files() == [STATE.name]
+    second = save(backend, make.state("a.b"), lock=lock)
+    assert (second.serial, second.lineage) == (2, first.lineage)
+    assert backend.read() == second
+
+
+def test_an_edit_of_the_sessions_own_state_counts_as_a_change(backend, make):
+    save(backend, make.state("a.a", "a.b"))
+    with backend.session("rm", version="1.0.0") as session:
+        del session.state.objects[make.address("a.a")]
+        session.save(session.state)
+    assert list(backend.read().objects) == [make.address("a.b")]
+
+
+def test_the_backup_is_the_state_from_before_the_command(backend, make):
+    save(backend, make.state("a.a"))
+    before = STATE.read_bytes()
+    with backend.session("apply", version="1.0.0") as session:
+        session.save(make.state("a.b"))
+        session.save(make.state("a.c"))
+    assert BACKUP.read_bytes() == before
+
+
+def test_every_file_is_private(backend, make):
+    save(backend, make.state("a.a"))
+    with backend.session("apply", version="1.0.0") as session:
+        session.save(make.state("a.b"))
+        session.journal.begin(make.address("a.c"), "create")
+        assert [path.stat().st_mode & 0o777 for path in Path().iterdir()] == [0o600] * 4
+
+
+def test_an_unreadable_state_is_left_alone(backend):
+    STATE.write_text('{"version": 5}')
+    with pytest.raises(DiagnosticError, match="format 5"):
+        save(backend, State())
+    assert (files(), STATE.read_text()) == ([STATE.name], '{"version": 5}')
+
+
+def test_a_directory_is_not_a_state(backend):
+    STATE.mkdir()
+    for attempt in (backend.read, lambda: save(backend, State())):
+        with pytest.raises(DiagnosticError, match="Is a directory"):
+            attempt()
+
+
+def test_the_lock_outlasts_saves_and_reads_of_the_same_file(backend, make):
+    state = make.state("a.a")
+    state.outputs["o"] = StoredOutput(string("v"))
+    with backend.session("apply", version="1.0.0") as session:
+        session.save(state)
+        Path("link").symlink_to(STATE)
+        assert read_outputs("local", from_python({"path": "link"}), "default") == {"o": string("v")}
+        assert backend.read().serial == 1
+        assert locked_for_others()
+    assert not locked_for_others()
+
+
+def test_a_state_file_deleted_under_the_lock_is_written_again(backend, make):
+    with backend.session("apply", version="1.0.0") as session:
+        session.save(make.state("a.a"))
+        STATE.unlink()
+        session.save(make.state("a.a", "a.b"))
+        assert locked_for_others()
+    assert len(backend.read().objects) == 2
+
+
+def test_a_held_lock_names_its_holder(backend):
+    with backend.session("OperationTypeApply", version="1.0.0"):
+        info = json.loads(Path(".terraform.tfstate.lock.info").read_text())
+        with pytest.raises(DiagnosticError) as caught:
+            save(open_backend("local", {}, DATA), State())
+        assert locked_for_others()
+    assert list(info) == ["ID", "Operation", "Info", "Who", "Version", "Created", "Path"]
+    for words in ("OperationTypeApply", info["Who"], info["Created"], "-lock-timeout"):
+        assert words in str(caught.value)
+
+
+def test_a_lock_timeout_waits_for_the_holder(backend, make):
+    STATE.touch()
+    hold = TRY_LOCK.replace("open(", "f := open(") + "; print(flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", hold], **pipes) as holder:
+        holder.stdout.readline()
+        with pytest.raises(DiagnosticError, match=r"(?s)left no word.*after 0\.1s"):
+            save(backend, State(), lock_timeout=0.1)
+        threading.Timer(0.2, os.write, (holder.stdin.fileno(), b"\n")).start()
+        assert save(backend, make.state("a.a"), lock_timeout=60).serial == 1
+
+
+RACER = """
+import sys
+from pathlib import Path
+from ordino._state import StoredOutput, open_backend
+from ordino._values import TRUE
+backend = open_backend("local", {}, Path(".terraform"))
+for turn in range(4):
+    with backend.session("apply", version="1.0.0", lock_timeout=60) as session:
+        if turn:
+            session.state.outputs[f"{sys.argv[1]}{turn}"] = StoredOutput(TRUE)
+            session.save(session.state)
+"""
+
+
+def test_racing_processes_lose_no_update(backend):
+    racers = [subprocess.Popen([sys.executable, "-c", RACER, name]) for name in "abcd"]
+    assert [racer.wait() for racer in racers] == [0] * 4
+    state = backend.read()
+    assert (len(state.outputs), state.serial) == (12, 12)
+
+
+@pytest.mark.usefixtures("backend")
+class TestPaths:
+    def test_the_path_setting(self, make):
+        save(open_backend("local", {"path": string("a/b.json")}, DATA), make.state("a.a"))
+        assert parse_state(Path("a/b.json").read_bytes(), "").serial == 1
+
+    def test_state_out_leaves_the_source_as_it_is(self, make):
+        first = save(open_backend("local", {}, DATA, state="in"), make.state("a.a"))
+        before = Path("in").read_bytes()
+        apart = open_backend("local", {}, DATA, state="in", state_out="out", backup="-")
+        assert save(apart, make.state("a.a")) == first == parse_state(Path("out").read_bytes(), "")
+        assert save(apart, make.state("a.b")).serial == 2
+        assert (files(), Path("in").read_bytes(), apart.read()) == (["in", "out"], before, first)
+
+    def test_the_state_commands_always_make_a_backup(self, backend, make):
+        save(backend, make.state("a.a"))
+        save(open_backend("local", {}, DATA, backup="-", dated_backup=True), State())
+        assert len(list(Path().glob("terraform.tfstate.[0-9]*.backup"))) == 1
+
+    @pytest.mark.parametrize(
+        ("kind", "settings", "options", "words"),
+        [
+            ("s3", {}, {}, 'backend "s3"'),
+            ("local", {"paht": string("x")}, {}, 'Did you mean "path"'),
+            ("local", {"path": string("")}, {}, "not empty"),
+            ("local", {"path": from_python([])}, {}, "must be a path"),
+            ("local", {}, {"backup": "./terraform.tfstate"}, "its own backup"),
+            ("local", {}, {"environ": {"TF_WORKSPACE": "prod"}}, 'workspace "prod"'),
+        ],
+    )
+    def test_refusals(self, kind, settings, options, words):
+        with pytest.raises(DiagnosticError, match=words):
+            open_backend(kind, settings, DATA, **options)
+
+    def test_a_selected_workspace_is_refused_unless_overridden(self):
+        DATA.mkdir()
+        (DATA / "environment").write_bytes(b"\xef\xbb\xbfstaging\r\n")
+        with pytest.raises(DiagnosticError, match='workspace "staging"'):
+            open_backend("local", {}, DATA)
+        assert (
+            open_backend("local", {}, DATA, environ={"TF_WORKSPACE": "default"}).read() == State()
+        )
+
+    def test_outputs_of_another_workspace(self):
+        other = open_backend("local", {}, DATA, state="terraform.tfstate.d/w/terraform.tfstate")
+        save(other, State(outputs={"o": StoredOutput(string("v"))}))
+        assert read_outputs("local", null(), "w") == {"o": string("v")}
+        assert read_outputs("local", null(), "default") is None
