@@ -3,9 +3,7 @@
 import unicodedata
 from typing import Any
 
-from ordino._values import NUMBER, ListType, MapType, Refinements, SetType, Value, length
-
-NOT_NULL = Refinements(not_null=True)
+from ordino._values import NOT_NULL, NUMBER, ListType, MapType, Refinements, SetType, Value, length
 
 _PREFIX_BYTES = 128
 _DELIMITERS = frozenset("-_:;/\\,.(){}[]|?!~ \t@#$%^&*+\"'")

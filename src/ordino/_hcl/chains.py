@@ -1,10 +1,10 @@
 """Evaluating references, attributes, indexes and splats."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ordino._diagnostics import DiagnosticError, Range, error
 from ordino._hcl.access import get_attribute, get_index
-from ordino._hcl.bounds import NOT_NULL, refinements_of
+from ordino._hcl.bounds import refinements_of
 from ordino._hcl.context import Context, Namespace
 from ordino._hcl.evaluation import Evaluation
 from ordino._hcl.nodes import AttributeStep, Chain, ChainStep, IndexStep, SplatStep, Variable
@@ -32,7 +32,10 @@ def chain(run: Evaluation, node: Chain, context: Context) -> Value:
     if isinstance(source, Variable):
         start = context.lookup(source.name, source.range)
     else:
+        before = len(run.problems)
         start = run.value(source, context)
+        if len(run.problems) > before and any(isinstance(s, SplatStep) for s in node.steps):
+            return unknown()
     return _follow(run, start, source.range, node.steps, context)
 
 
@@ -75,38 +78,45 @@ def _splat(run: Evaluation, source: Value, step: SplatStep, context: Context) ->
         except DiagnosticError as failure:
             return run.failed(failure)
 
-    def each_type(of_type: Type) -> Type:
-        return each(unknown(of_type)).type
-
-    of_type = source.type
-    if not isinstance(of_type, ListType | SetType | TupleType):
+    if not isinstance(source.type, ListType | SetType | TupleType):
         # A single value counts as a tuple of one, and null as a tuple of none.
         if source.is_null:
             return tuple_of([])
-        result = each(source)
-        return tuple_of([result]) if refinements_of(source).not_null else unknown(DYNAMIC, source)
+        result = _each_of(run, tuple_of([source]), each, step.range)
+        return result if refinements_of(source).not_null else unknown(DYNAMIC, source)
     if source.is_null:
         detail = "This list is null, not empty. Test for null first, or use coalesce."
         raise error("Splat of null value", detail, step.range)
-    if isinstance(of_type, TupleType):
-        if source.is_known:
-            return tuple_of([each(element) for element in source.elements])
-        types = tuple(each_type(element) for element in of_type.elements)
-        return unknown(TupleType(types), source, refinements=NOT_NULL)
+    return _each_of(run, source, each, step.range)
+
+
+def _each_of(run: Evaluation, source: Value, each: Callable[[Value], Value], where: Range) -> Value:
+    """A tuple for a tuple, and a list for a list or a set."""
     if not source.is_known:
         known = refinements_of(source)
         size = Refinements(not_null=True, min_length=known.min_length, max_length=known.max_length)
-        return unknown(ListType(each_type(of_type.element)), source, refinements=size)
+        return unknown(_result_type(source.type, each), source, refinements=size)
     before = len(run.problems)
     results = [each(element) for element in source.elements]
+    if (failures := len(run.problems)) > before:
+        stand_in = unknown(_result_type(source.type, each))
+        del run.problems[failures:]  # the same failures over again
+        return stand_in
+    if isinstance(source.type, TupleType):
+        return tuple_of(results)
     if not results:
-        return list_of(each_type(of_type.element), [])
-    if len(run.problems) > before:
-        return unknown(ListType(each_type(of_type.element)))
+        return Value(_result_type(source.type, each), ())
     if any(result.type != results[0].type for result in results):
         raise error(
             "Invalid nested splat expressions",
             "The results differ in type, so they cannot form a list. Use a for expression.",
-            step.range,
+            where,
         )
     return list_of(results[0].type, results)
+
+
+def _result_type(source: Type, each: Callable[[Value], Value]) -> Type:
+    if isinstance(source, TupleType):
+        return TupleType(tuple(each(unknown(element)).type for element in source.elements))
+    assert isinstance(source, ListType | SetType)
+    return ListType(each(unknown(source.element)).type)

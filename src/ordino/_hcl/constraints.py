@@ -1,6 +1,6 @@
 """Type constraints, such as `list(object({ port = optional(number, 80) }))`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -44,13 +44,16 @@ _FORMS = {
     "tuple": "tuple([string, number])",
 }
 
+_Place = str | int | None
+"""An object's attribute, a tuple's element, or None for all the elements of a collection."""
+
 
 class TypeConstraint(Struct, frozen=True, eq=False):
     type: Type
     defaults: Mapping[str, Value] = {}
     """Of an object's own optional attributes."""
-    parts: Mapping[str | int | None, "TypeConstraint"] = {}
-    """The parts that have defaults somewhere inside. None stands for a collection's elements."""
+    parts: Mapping[_Place, "TypeConstraint"] = {}
+    """The parts that have defaults somewhere inside."""
 
     def apply(self, value: Value) -> Value:
         """Fill in the defaults and convert, or raise `ConversionError`."""
@@ -130,11 +133,13 @@ def _constraint(node: Expression) -> TypeConstraint:
     argument = node.arguments[0] if len(node.arguments) == 1 else None
     if argument and node.name in _COLLECTIONS:
         element = _constraint(argument)
-        return TypeConstraint(_COLLECTIONS[node.name](element.type), {}, _filling({None: element}))
+        return TypeConstraint(
+            _COLLECTIONS[node.name](element.type), {}, _filling([(None, element)])
+        )
     if argument and node.name == "tuple" and (listed := as_list(argument)) is not None:
         elements = [_constraint(element) for element in listed]
         of_type = TupleType(tuple(element.type for element in elements))
-        return TypeConstraint(of_type, {}, _filling(dict(enumerate(elements))))
+        return TypeConstraint(of_type, {}, _filling(enumerate(elements)))
     if argument and node.name == "object" and (pairs := as_mapping(argument)) is not None:
         return _object(pairs)
     raise _misused(node.name, node)
@@ -161,7 +166,7 @@ def _object(pairs: list[tuple[Expression, Expression]]) -> TypeConstraint:
             defaults[name] = _default(node.arguments[1], attributes[name].type)
     types = {name: attribute.type for name, attribute in attributes.items()}
     return TypeConstraint(
-        ObjectType(types, frozenset(optional)), defaults, _filling({**attributes})
+        ObjectType(types, frozenset(optional)), defaults, _filling(attributes.items())
     )
 
 
@@ -173,10 +178,8 @@ def _default(node: Expression, of_type: Type) -> Value:
         raise error("Invalid default value for optional attribute", detail, node.range) from None
 
 
-def _filling(
-    parts: dict[str | int | None, TypeConstraint],
-) -> dict[str | int | None, TypeConstraint]:
-    return {key: part for key, part in parts.items() if part.defaults or part.parts}
+def _filling(parts: Iterable[tuple[_Place, TypeConstraint]]) -> dict[_Place, TypeConstraint]:
+    return {key: part for key, part in parts if part.defaults or part.parts}
 
 
 def _misused(name: str | None, node: Expression) -> DiagnosticError:

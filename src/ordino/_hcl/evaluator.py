@@ -90,12 +90,14 @@ def _template(run: Evaluation, node: nodes.Template, context: Context) -> Value:
     for part in node.parts:
         value = run.value(part, context)
         marks |= value.marks
-        if value.data.__class__ is not str and value.is_known:
-            value = _interpolated(run, value, part.range)
-        if value.data.__class__ is not str:
-            undecided.append(value)
-        elif not undecided:
-            texts.append(value.data)
+        text = value.data
+        if text.__class__ is not str:
+            if not value.is_known:
+                undecided.append(value)
+                continue
+            text = _interpolated(run, value, part.range).data
+        if not undecided:
+            texts.append(text)
     if undecided:
         return unknown(STRING, *undecided, refinements=starting_with("".join(texts))).marked(marks)
     return string("".join(texts)).marked(marks)
@@ -112,7 +114,8 @@ def _interpolated(run: Evaluation, value: Value, where: Range) -> Value:
                 f"This value is of type {type_name(value.type)}, so it has no text. Pick one "
                 "element, or call join or jsonencode."
             )
-    return run.failed(error("Invalid template interpolation value", detail, where))
+    run.failed(error("Invalid template interpolation value", detail, where))
+    return string("")
 
 
 def _unary(run: Evaluation, node: nodes.Unary, context: Context) -> Value:

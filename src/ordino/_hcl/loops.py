@@ -76,7 +76,7 @@ class _Iteration:
             # The reference tries the condition on unknowns first, even if there are no elements.
             before = len(run.problems)
             self._bind(unknown(), unknown())
-            trial = self._part(node.condition, BOOL, _INVALID_CONDITION)
+            trial = self._part(node.condition, BOOL, _INVALID_CONDITION, "Condition is null")
             if len(run.problems) > before:
                 return unknown()
             if not collection.is_known:
@@ -130,11 +130,11 @@ class _Iteration:
         self._undecided.append(value)
         return False
 
-    def _part(self, node: Expression, wanted: Type, summary: str) -> Value:
+    def _part(self, node: Expression, wanted: Type, summary: str, if_null: str = "") -> Value:
         value = self._run.value(node, self._context)
         if value.is_null:
             detail = f"This must be a {type_name(wanted)}, but it is null."
-            raise error(summary, detail, node.range)
+            raise error(if_null or summary, detail, node.range)
         try:
             return value if value.type is wanted else convert(value, wanted)
         except ConversionError as failure:

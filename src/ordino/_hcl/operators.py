@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 from ordino._diagnostics import Range, error
-from ordino._hcl.bounds import NOT_NULL, refinements_of
+from ordino._hcl.bounds import refinements_of
 from ordino._values import (
     BOOL,
     FALSE,
+    NOT_NULL,
     NUMBER,
     TRUE,
     ConversionError,
@@ -57,19 +58,20 @@ def operand(symbol: str, value: Value, where: Range) -> Value:
 
 def unary(symbol: str, value: Value, where: Range) -> Value:
     _refuse_null(symbol, value, where)
+    if not value.is_known:
+        # The reference marks this result only once it is known.
+        return unknown(value.type, value, refinements=NOT_NULL)
     if symbol == "!":
         return _negated(value)
-    if not value.is_known:
-        return unknown(NUMBER, value, refinements=NOT_NULL).marked(value.marks)
     return number(numbers.negate(value.data)).marked(value.marks)
 
 
 def binary(symbol: str, left: Value, right: Value, where: Range) -> Value:
     """The operands have been through `operand`."""
     if symbol == "==":
-        return _equal(left, right)
+        return equals(left, right)
     if symbol == "!=":
-        return _negated(_equal(left, right))
+        return _negated(equals(left, right))
     if symbol in DECISIVE:
         result = _logical(symbol, left, right, where)
     else:
@@ -78,8 +80,8 @@ def binary(symbol: str, left: Value, right: Value, where: Range) -> Value:
         combine = _arithmetic if symbol in _ARITHMETIC else _comparison
         try:
             result = combine(symbol, left, right)
-        except ArithmeticError:
-            detail = f'"{symbol}" has no result for these numbers, as with zero divided by zero.'
+        except ArithmeticError as failure:
+            detail = f'"{symbol}" has no result here: {failure}.'
             raise error("Operation failed", detail, where) from None
     return result.marked(left.marks | right.marks)
 
@@ -96,16 +98,7 @@ def _refuse_null(symbol: str, value: Value, where: Range) -> None:
 
 
 def _negated(value: Value) -> Value:
-    if not value.is_known:
-        return unknown(BOOL, value, refinements=NOT_NULL).marked(value.marks)
-    return boolean(not value.data).marked(value.marks)
-
-
-def _equal(left: Value, right: Value) -> Value:
-    result = equals(left, right)
-    if result.is_known:
-        return result
-    return unknown(BOOL, result, refinements=NOT_NULL).marked(result.marks)
+    return boolean(not value.data).marked(value.marks) if value.is_known else value
 
 
 def _logical(symbol: str, left: Value, right: Value, where: Range) -> Value:
@@ -134,7 +127,7 @@ def _comparison(symbol: str, left: Value, right: Value) -> Value:
     if _lies_below(lesser, greater):
         return TRUE
     if _lies_below(greater, lesser):
-        return _equal(left, right) if symbol.endswith("=") else FALSE
+        return equals(left, right) if symbol.endswith("=") else FALSE
     return unknown(BOOL, left, right, refinements=NOT_NULL)
 
 
