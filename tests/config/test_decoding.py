@@ -194,6 +194,17 @@ def test_marks_are_kept():
     assert set(marks_by_path(decoded(text))) == {("name",), ("member",), ("rule", 0, "port")}
 
 
+def test_a_sensitive_for_each_hides_whole_blocks_in_a_modern_schema():
+    value = decoded(dynamic("any", "secret", "value = 1"), MODERN)
+    assert ("any", 0) in marks_by_path(value)
+
+
+def test_what_comes_from_a_sensitive_iterator_is_sensitive_at_any_depth():
+    content = "port = 1\ninner { n = 2 }\ninner { n = rule.value }"
+    marked = marks_by_path(decoded(dynamic("rule", "secret", content)))
+    assert set(marked) == {("rule", 0, "port"), ("rule", 0, "inner", 1, "n")}
+
+
 def test_only_constants_are_reused_between_instances():
     class Counter(Function):
         calls = 0

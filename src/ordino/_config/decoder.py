@@ -229,9 +229,15 @@ class _Block:
             raise error("Invalid dynamic for_each value", detail, self.for_each.range)
         return value
 
-    def contexts(self, collection: Value, context: Context) -> Iterator[Context]:
+    def generate(self, collection: Value, context: Context) -> Iterator[tuple[str, Value]]:
+        """The label and the value of each block."""
         for key, value in items(collection):
-            yield context.child({self.iterator: object_of({"key": key, "value": value})})
+            iterator = object_of({"key": key, "value": value})
+            label = self.label_in(context.child({self.iterator: iterator}))
+            # The references leave the iterator unmarked, and so print a secret that a block
+            # further inside takes from it. We would rather differ than do that.
+            inner = context.child({self.iterator: iterator.marked(collection.marks)})
+            yield label, self.body.decode(inner, collection.marks)
 
     def label_in(self, context: Context) -> str:
         if isinstance(self.label, str):
@@ -280,9 +286,9 @@ class _Group:
             if collection is None:
                 made.append((block, block.label_in(context), block.body.decode(context)))
             elif collection.is_known:
-                for inner in block.contexts(collection, context):
-                    value = block.body.decode(inner, collection.marks)
-                    made.append((block, block.label_in(inner), value))
+                whole = collection.marks if self._marks_whole_blocks() else 0
+                for label, value in block.generate(collection, context):
+                    made.append((block, label, value.marked(whole)))
             else:
                 undecided.append(collection)
                 made.append((block, "", block.body.placeholder(collection)))
@@ -295,6 +301,10 @@ class _Group:
         if self.may_be_unknown:
             return unknown(self.nested.type, cause)
         return self._gather([block.body.placeholder(cause) for block in self.blocks], [])
+
+    def _marks_whole_blocks(self) -> bool:
+        """Whether a sensitive `for_each` hides each block, and not only its arguments."""
+        return not self.is_single and not self.parent.is_legacy
 
     def _gather(self, values: list[Value], labels: list[str]) -> Value:
         if self.attribute and not values:

@@ -26,8 +26,9 @@ from ordino._values import (
 
 
 class Layout:
-    def __init__(self, schema: BlockSchema) -> None:
+    def __init__(self, schema: BlockSchema, parent: "Layout | None" = None) -> None:
         self.schema = schema
+        self._parent = parent
         self.type = schema.type
         self.is_dynamic = has_dynamic(self.type)
         """Whether the type of a value depends on what it holds."""
@@ -46,7 +47,7 @@ class Layout:
     @cached_property
     def is_legacy(self) -> bool:
         """Whether the old plugin SDK could have made it, which is when attributes may be blocks."""
-        return _is_legacy(self.schema)
+        return (self._parent is None or self._parent.is_legacy) and _is_legacy(self.schema)
 
     @cached_property
     def attributes_as_blocks(self) -> Mapping[str, NestedSchema]:
@@ -64,7 +65,7 @@ class Layout:
 
     def child(self, name: str) -> "Layout":
         if name not in self._children:
-            self._children[name] = Layout(self.nested(name).block)
+            self._children[name] = Layout(self.nested(name).block, self)
         return self._children[name]
 
     def constraint(self, name: str) -> Type:
