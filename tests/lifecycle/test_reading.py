@@ -29,6 +29,7 @@ def test_an_object_survives_the_state(bench):
     assert list(map(str, stored.dependencies)) == ["module.m.t.a", "t.b"]
     assert (stored.schema_version, stored.identity_schema_version) == (2, 1)
     assert bench.load(stored) == remote
+    assert bench.store_like(remote, stored) == stored
     assert decode_stored(stored, bench.schema) == value
 
 

@@ -35,6 +35,7 @@ class Handler:
         diagnostics: Diagnostics,
         locate: Locate,
     ) -> None:
+        self.schema = schema
         self._subject = Subject(provider, provider_address, address, schema, diagnostics, locate)
 
     async def validate(self, config: Value) -> None:
@@ -70,6 +71,16 @@ class Handler:
                 f"{subject.address} holds an infinite number, which a state cannot. Look for a"
                 " division by zero among its arguments.",
             ) from None
+
+    def store_like(self, object: RemoteObject, old: StoredObject) -> StoredObject:
+        """A new value for `old`, which keeps its dependencies and flags."""
+        return self.store(
+            object,
+            dependencies=old.dependencies,
+            create_before_destroy=old.create_before_destroy,
+            tainted=old.tainted,
+            extra=old.extra,
+        )
 
     async def refresh(self, object: RemoteObject) -> RemoteObject:
         """The value is null if the object is gone."""
