@@ -1,11 +1,13 @@
 """Making values."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from operator import attrgetter
 from unicodedata import normalize
 
 from ordino._values import numbers
-from ordino._values.facts import deep_marks, origins_of, unmark_deep
-from ordino._values.sets import arrange
+from ordino._values.equality import same
+from ordino._values.facts import deep_marks, is_wholly_known, origins_of, unmark_deep
+from ordino._values.set_order import sorted_groups
 from ordino._values.types import (
     BOOL,
     DYNAMIC,
@@ -25,6 +27,7 @@ TRUE = Value(BOOL, True)
 FALSE = Value(BOOL, False)
 UNREFINED = Refinements()
 NOT_NULL = Refinements(not_null=True)
+_DATA = attrgetter("data")
 
 
 def string(text: str) -> Value:
@@ -84,7 +87,34 @@ def set_of(element_type: Type, values: Iterable[Value]) -> Value:
     marks = deep_marks(Value(DYNAMIC, elements))
     if marks:
         elements = tuple(map(unmark_deep, elements))
-    return Value(SetType(element_type), arrange(element_type, elements), marks)
+    return Value(SetType(element_type), _arrange(element_type, elements), marks)
+
+
+def _arrange(element_type: Type, values: Sequence[Value]) -> tuple[Value, ...]:
+    """Unmarked values without repeats: the known in order, then the unknown, then a null."""
+    if len(values) < 2:
+        return tuple(values)
+    known = [v for v in values if v.data is not None and v.data.__class__ is not Unknown]
+    if element_type is STRING or element_type is BOOL:
+        ordered = sorted({v.data: v for v in known}.values(), key=_DATA)
+    elif element_type is NUMBER:
+        ordered = sorted({numbers.to_text(v.data): v for v in reversed(known)}.values(), key=_DATA)
+    else:
+        ordered = [value for group in sorted_groups(known) for value in _without_repeats(group)]
+    if len(known) < len(values):
+        ordered += [v for v in values if not v.is_known]
+        ordered += [v for v in values if v.is_null][:1]
+    return tuple(ordered)
+
+
+def _without_repeats(values: list[Value]) -> list[Value]:
+    if len(values) == 1 or not is_wholly_known(values[0]):
+        return values  # unknowns may yet differ
+    distinct: list[Value] = []
+    for value in values:
+        if not any(same(value, other) for other in distinct):
+            distinct.append(value)
+    return distinct
 
 
 def map_of(element_type: Type, mapping: Mapping[str, Value]) -> Value:

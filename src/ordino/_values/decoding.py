@@ -2,11 +2,25 @@
 
 from collections.abc import Callable
 from typing import Any
-from unicodedata import normalize
 
-from ordino._values.build import list_of, map_of, null, object_of, set_of, shared_type, tuple_of
+from ordino._values.build import (
+    FALSE,
+    TRUE,
+    list_of,
+    map_of,
+    null,
+    object_of,
+    set_of,
+    shared_type,
+    string,
+    tuple_of,
+)
 from ordino._values.conversion import ConversionError
+from ordino._values.numbers import PRECISION
 from ordino._values.types import (
+    BOOL,
+    NUMBER,
+    STRING,
     CollectionType,
     ListType,
     MapType,
@@ -24,6 +38,8 @@ from ordino._values.value import Value
 Reader = Callable[[Any], Value]
 Fallback = Callable[[Any, Type], Value]
 """Reads what is particular to one format: numbers, unknowns and dynamic slots."""
+
+_UNEXPECTED = "the type has no such attribute"
 
 
 def wrong_kind(type: Type) -> ConversionError:
@@ -43,18 +59,20 @@ def reader_for(type: Type, fallback: Fallback) -> Reader:
 
 
 def _primitive_reader(type: Primitive, fallback: Fallback) -> Reader:
-    absent = null(type)
-    kind = {"string": str, "number": int, "bool": bool}.get(type.value)
+    def read_other(raw: Any) -> Value:
+        return null(type) if raw is None else fallback(raw, type)
 
-    def read(raw: Any) -> Value:
-        if raw.__class__ is kind:
-            if kind is str:
-                return Value(type, raw if raw.isascii() else normalize("NFC", raw))
-            if raw.bit_length() <= 64:
-                return Value(type, raw)
-        return absent if raw is None else fallback(raw, type)
+    def read_string(raw: Any) -> Value:
+        return string(raw) if isinstance(raw, str) else read_other(raw)
 
-    return read
+    def read_bool(raw: Any) -> Value:
+        return TRUE if raw is True else FALSE if raw is False else read_other(raw)
+
+    def read_number(raw: Any) -> Value:
+        is_short = raw.__class__ is int and raw.bit_length() <= PRECISION
+        return Value(NUMBER, raw) if is_short else read_other(raw)
+
+    return {STRING: read_string, BOOL: read_bool, NUMBER: read_number}.get(type, read_other)
 
 
 def _object_reader(type: ObjectType, fallback: Fallback) -> Reader:
@@ -72,10 +90,10 @@ def _object_reader(type: ObjectType, fallback: Fallback) -> Reader:
             for name, part in raw.items():
                 if part is not None:
                     entries[name] = (readers.get(name) or add_reader(name))(part)
+                elif name not in nulls:
+                    raise ConversionError(_UNEXPECTED)
         except ConversionError as problem:
             raise ConversionError(problem.message, (name, *problem.path)) from None
-        if not raw.keys() <= nulls.keys():
-            raise ConversionError(_UNEXPECTED, (next(key for key in raw if key not in nulls),))
         return object_of(entries) if undecided else Value(type, entries)
 
     def add_reader(name: str) -> Reader:
@@ -85,9 +103,6 @@ def _object_reader(type: ObjectType, fallback: Fallback) -> Reader:
         return readers[name]
 
     return read
-
-
-_UNEXPECTED = "the type has no such attribute"
 
 
 def _tuple_reader(type: TupleType, fallback: Fallback) -> Reader:
@@ -115,7 +130,7 @@ def _collection_reader(type: CollectionType, fallback: Fallback) -> Reader:
         if not raw:
             return empty
         # Errors leave out a map's keys, which may be secret.
-        parts = tuple(map(read_element, raw.values() if kind is dict else raw))
+        parts = tuple(map(read_element, raw.values() if isinstance(raw, dict) else raw))
         element = shared_type(parts, type.element) if undecided else type.element
         if element is None:
             raise ConversionError("the elements of a collection must all have one type")

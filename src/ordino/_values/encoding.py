@@ -39,12 +39,11 @@ class Writer(Struct, frozen=True):
         if kind in _AS_THEY_ARE:
             return data
         if kind is dict:
-            return {
-                key: part
-                if (part := data[key].data).__class__ in _AS_THEY_ARE
-                else self.plain(data[key])
-                for key in sorted(data)
-            }
+            entries = {}
+            for key in sorted(data):
+                part = data[key].data
+                entries[key] = part if part.__class__ in _AS_THEY_ARE else self.plain(data[key])
+            return entries
         if kind is tuple:
             return [self.plain(part) for part in data] if data else data
         return self.unknown(data) if kind is Unknown else self.number(data)

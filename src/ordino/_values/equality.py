@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from ordino._values import numbers
 from ordino._values.facts import is_wholly_known, unknowns_in
+from ordino._values.set_order import sorted_groups
 from ordino._values.types import NUMBER, STRING, CollectionType, SetType, conforms, has_dynamic
 from ordino._values.value import Refinements, Unknown, Value
 
@@ -32,10 +33,16 @@ def _same_data(a: Value, b: Value) -> bool:
         return False
     if all(map(_same_data, left, right)):
         return True
-    if not isinstance(a.type, SetType):
-        return False
-    # Elements that sort alike stay in the order in which they were given.
-    return all(any(_same_data(part, other) for other in right) for part in left)
+    return isinstance(a.type, SetType) and _same_members(left, right)
+
+
+def _same_members(left: tuple[Value, ...], right: tuple[Value, ...]) -> bool:
+    """Elements that sort alike stay in the order in which they were given, which may differ."""
+    return all(
+        sum(_same_data(member, other) for other in group) == 2
+        for group in sorted_groups(left + right)
+        for member in group
+    )
 
 
 def compare(a: Value, b: Value) -> bool | None:

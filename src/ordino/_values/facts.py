@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from ordino._values.value import Marks, Origin, Path, Unknown, Value
 
+_NOT_LEAVES = frozenset({dict, tuple, Unknown})
+
 
 def is_wholly_known(value: Value) -> bool:
     data = value.data
@@ -19,15 +21,12 @@ def is_wholly_known(value: Value) -> bool:
     return True
 
 
-_NOT_LEAVES = frozenset({dict, tuple, Unknown})
-
-
 def unknowns_in(value: Value) -> Iterator[Value]:
     data = value.data
     if data.__class__ is Unknown:
         yield value
-    elif data.__class__ in _NOT_LEAVES:
-        for part in data.values() if data.__class__ is dict else data:
+    elif isinstance(data, dict | tuple):
+        for part in data.values() if isinstance(data, dict) else data:
             if part.data.__class__ in _NOT_LEAVES:
                 yield from unknowns_in(part)
 

@@ -58,7 +58,7 @@ def from_json(data: bytes | str, type: Type | None = None) -> Value:
     """Without a type, arrays are tuples and objects are objects. Raises ValueError."""
     try:
         if type is not None:
-            return _reader(type)(_DECODER.decode(data))
+            return _reader(type)(_parse_stored(data))
         # This is text from users, and only the standard parser shows repeated keys and `-0`.
         return _implied(
             json.loads(
@@ -75,11 +75,19 @@ def from_json(data: bytes | str, type: Type | None = None) -> Value:
         raise ValueError("the JSON is nested too deeply") from None
 
 
+def _parse_stored(data: bytes | str) -> Any:
+    try:
+        return _DECODER.decode(data)
+    except msgspec.ValidationError:
+        # We can write a whole number with more digits than Python will turn into an int.
+        return json.loads(data, parse_int=_Digits, parse_float=_Digits)
+
+
 def _parse_number(text: str) -> Value:
     return number(numbers.parse(text))
 
 
-def _refuse_constant(name: str) -> NoReturn:
+def _refuse_constant(_: str) -> NoReturn:
     raise ValueError("JSON has no infinity and no NaN")
 
 

@@ -130,7 +130,7 @@ _Bound = tuple[int | float | str, bool]
 
 
 def _read_unknown(raw: Ext, type: Type) -> Value:
-    if raw.code != _REFINED_UNKNOWN or len(raw.data) < 2 or type is DYNAMIC:
+    if raw.code != _REFINED_UNKNOWN or type is DYNAMIC:
         return Value(type, Unknown())
     fields = msgspec.msgpack.decode(raw.data, type=dict[int, Any])
     if fields.get(_IS_NULL) is True:

@@ -64,7 +64,7 @@ class ObjectType(Struct, frozen=True, dict=True):
 Type = Primitive | ListType | SetType | MapType | TupleType | ObjectType
 CollectionType = ListType | SetType | MapType
 
-_KIND_NAMES = {ListType: "list", SetType: "set", MapType: "map"}
+_KIND_NAMES: dict[type[CollectionType], str] = {ListType: "list", SetType: "set", MapType: "map"}
 
 
 def type_name(type: Type) -> str:
@@ -102,8 +102,7 @@ def type_from_json(data: object) -> Type:
         case str() if data in _PRIMITIVES:
             return _PRIMITIVES[data]
         case [str(kind), element] if kind in _KINDS:
-            collection: Type = _KINDS[kind](type_from_json(element))
-            return collection
+            return _KINDS[kind](type_from_json(element))
         case ["tuple", [*elements]]:
             return TupleType(tuple(map(type_from_json, elements)))
         case ["object", dict(attributes)]:
@@ -112,7 +111,7 @@ def type_from_json(data: object) -> Type:
             isinstance(name, str) and name in attributes for name in optional
         ):
             types = {name: type_from_json(part) for name, part in attributes.items()}
-            return ObjectType(types, frozenset(optional))
+            return ObjectType(types, frozenset(map(str, optional)))
     raise ValueError("this is not the description of a type")
 
 

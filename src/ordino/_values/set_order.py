@@ -1,45 +1,23 @@
-"""The order of a set's elements, which users see when they iterate over one."""
+"""The order of a set of objects or collections, which users see when they iterate over it."""
 
-from collections.abc import Sequence
-from operator import attrgetter
+from collections.abc import Iterable
 
 from ordino._values import numbers
-from ordino._values.equality import same
-from ordino._values.types import BOOL, NUMBER, STRING, MapType, ObjectType, TupleType, Type
+from ordino._values.types import BOOL, NUMBER, STRING, MapType, ObjectType, TupleType
 from ordino._values.value import Unknown, Value
 
-_DATA = attrgetter("data")
 _ESCAPES = {
     character: "\\" + letter
     for character, letter in zip('\a\b\f\n\r\t\v"\\', 'abfnrtv"\\', strict=True)
 }
 
 
-def arrange(element_type: Type, values: Sequence[Value]) -> tuple[Value, ...]:
-    """Unmarked values without repeats: the known in order, then the unknown, then a null."""
-    if len(values) < 2:
-        return tuple(values)
-    known = [v for v in values if v.data is not None and v.data.__class__ is not Unknown]
-    if element_type is STRING or element_type is BOOL:
-        ordered = sorted({v.data: v for v in known}.values(), key=_DATA)
-    elif element_type is NUMBER:
-        ordered = sorted({numbers.to_text(v.data): v for v in reversed(known)}.values(), key=_DATA)
-    else:
-        ordered = _arrange_compound(known)
-    if len(known) < len(values):
-        ordered += [v for v in values if not v.is_known]
-        ordered += [v for v in values if v.is_null][:1]
-    return tuple(ordered)
-
-
-def _arrange_compound(values: list[Value]) -> list[Value]:
+def sorted_groups(values: Iterable[Value]) -> list[list[Value]]:
+    """In order, with those that sort alike together. Equal values always share a group."""
     groups: dict[str, list[Value]] = {}
     for value in values:
-        group = groups.setdefault(_sort_text(value), [])
-        # A value that holds an unknown is the same as no other, not even itself.
-        if not group or not same(value, value) or not any(same(value, v) for v in group):
-            group.append(value)
-    return [value for text in sorted(groups) for value in groups[text]]
+        groups.setdefault(_sort_text(value), []).append(value)
+    return [groups[text] for text in sorted(groups)]
 
 
 def _sort_text(value: Value) -> str:
