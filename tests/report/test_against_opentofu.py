@@ -1,5 +1,6 @@
 """Given the changes that OpenTofu planned, our views must show what it shows."""
 
+import io
 import json
 import os
 import re
@@ -19,6 +20,7 @@ from ordino._diagnostics import Diagnostics
 from ordino._dialect import OPENTOFU
 from ordino._lifecycle import decode_stored
 from ordino._report import (
+    JsonStream,
     Style,
     outputs_json,
     plan_json,
@@ -180,14 +182,23 @@ def comparable(shown):
     return shown
 
 
+def plan_events(stream):
+    kinds = "resource_drift", "planned_change", "change_summary", "outputs"
+    events = [json.loads(line) | {"@timestamp": None} for line in stream.splitlines()]
+    return sorted(json.dumps(event, sort_keys=True) for event in events if event["type"] in kinds)
+
+
 def check_plan(schemas, *flags, mode=PlanMode.NORMAL):
-    tofu("plan", "-out=saved", *flags)
+    events = tofu("plan", "-json", "-out=saved", *flags)
     shown = exact(tofu("show", "-json", "saved"))
     plan = plan_of(shown, schemas, mode)
     theirs = diff_lines(tofu("show", "-no-color", "saved"))
     assert theirs
     assert diff_lines(render_plan(plan, Style())) == theirs
     assert comparable(exact(plan_json(plan))) == comparable(shown)
+    stream = io.StringIO()
+    JsonStream(stream, OPENTOFU).plan(plan)
+    assert plan_events(stream.getvalue()) == plan_events(events)
 
 
 def check_state(schemas):

@@ -29,6 +29,7 @@ from ordino._schema import BlockSchema, Nesting
 from ordino._values import (
     DYNAMIC,
     STRING,
+    ConversionError,
     ListType,
     ObjectType,
     SetType,
@@ -202,7 +203,7 @@ def _blocks_as_expression(bodies: list[Body], declared: Type) -> Json:
     references = [name for body in bodies for e in _expressions_in(body) for name in _references(e)]
     if references:
         return {"references": references}
-    with suppress(DiagnosticError):
+    with suppress(DiagnosticError, ConversionError):
         return {"constant_value": _constant_blocks(bodies, declared)}
     return {}
 
@@ -222,7 +223,9 @@ def _constant_blocks(bodies: list[Body], declared: Type) -> list[Json]:
         content = body.unchecked()
         fields: Json = dict.fromkeys(sorted(types))
         for name, attribute in content.attributes.items():
-            fields[name] = known_part(evaluate(attribute.expression))
+            fields[name] = known_part(
+                convert(evaluate(attribute.expression), types.get(name, DYNAMIC))
+            )
         for name in {block.type for block in content.blocks} & types.keys():
             nested = [block.body for block in content.blocks if block.type == name]
             fields[name] = _constant_blocks(nested, types[name])

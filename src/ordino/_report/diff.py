@@ -292,7 +292,7 @@ def _blocks(
     before, after = _unless_null(before), _unless_null(after)
     if revealed(after) is UNKNOWN:
         going = _blocks(before, ABSENT, schema, ())
-        return [(None, Scalar(UPDATE if going else CREATE, bool(forcing), ABSENT, UNKNOWN)), *going]
+        return [(None, Scalar(_action(before, UNKNOWN), bool(forcing), ABSENT, UNKNOWN)), *going]
     if schema.nesting in (Nesting.SINGLE, Nesting.GROUP):
         absent = before is ABSENT and after is ABSENT
         return [] if absent else [(None, compare_block(before, after, schema.block, forcing))]

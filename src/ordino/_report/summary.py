@@ -16,6 +16,16 @@ class Summary(Struct, frozen=True):
     remove: int = 0
     forget: int = 0
 
+    @classmethod
+    def of(cls, actions: Iterable[Action]) -> "Summary":
+        counts = Counter(actions)
+        return cls(
+            add=counts[Action.CREATE] + counts[Action.REPLACE],
+            change=counts[Action.UPDATE],
+            remove=counts[Action.DELETE] + counts[Action.REPLACE],
+            forget=counts[Action.FORGET],
+        )
+
 
 def listed(changes: Iterable[Change]) -> list[Change]:
     """Without the data sources that are merely dropped from the state."""
@@ -32,13 +42,7 @@ def is_managed(change: Change) -> bool:
 
 
 def summarize(changes: Iterable[Change]) -> Summary:
-    counts = Counter(change.action for change in changes if is_managed(change))
-    return Summary(
-        add=counts[Action.CREATE] + counts[Action.REPLACE],
-        change=counts[Action.UPDATE],
-        remove=counts[Action.DELETE] + counts[Action.REPLACE],
-        forget=counts[Action.FORGET],
-    )
+    return Summary.of(change.action for change in changes if is_managed(change))
 
 
 def render_planned(summary: Summary, style: Style) -> str:
