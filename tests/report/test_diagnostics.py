@@ -25,7 +25,6 @@ def test_the_place_the_block_and_the_line_are_shown(newline):
     subject = at('"hunter2"', source=SOURCE.replace("\n", newline))
     found = Diagnostic("Wrong type", "A number is required.", subject, address="a.b[0]")
     assert render_diagnostic(found, Style()).split("\n") == [
-        "",
         "Error: Wrong type",
         "",
         "  with a.b[0],",

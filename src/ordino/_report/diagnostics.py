@@ -27,7 +27,7 @@ def render_diagnostic(diagnostic: Diagnostic, style: Style) -> str:
     ]
     text = "\n\n".join(filter(None, parts))
     if not style.color:
-        return "\n" + text
+        return text
     boxed = [f"{paint('│')} {line}" for line in text.split("\n")]
     return "\n".join([paint("╷"), *boxed, paint("╵")])
 
@@ -42,7 +42,8 @@ def render_diagnostics(diagnostics: Iterable[Diagnostic], style: Style) -> str:
         else:
             warnings[found.summary].append(found)
     folded = [warning for similar in warnings.values() for warning in _fold(similar)]
-    return "\n".join(render_diagnostic(found, style) for found in [*folded, *errors])
+    gap = "\n" if style.color else "\n\n"
+    return gap.join(render_diagnostic(found, style) for found in [*folded, *errors])
 
 
 def _fold(similar: list[Diagnostic]) -> list[Diagnostic]:

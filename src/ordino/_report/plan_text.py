@@ -39,7 +39,7 @@ _NO_CHANGES = {
 
 
 def render_plan(plan: Plan, style: Style) -> str:
-    return "\n" + "\n\n".join(_PlanText(plan, style).paragraphs())
+    return "\n\n".join(_PlanText(plan, style).paragraphs())
 
 
 def resource_header(resource: Resource) -> str:
