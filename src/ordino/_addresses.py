@@ -62,6 +62,10 @@ class ModuleInstance(Struct, frozen=True, cache_hash=True):
 
     steps: tuple[tuple[str, Key], ...] = ()
 
+    @classmethod
+    def unkeyed(cls, path: ModulePath) -> "ModuleInstance":
+        return cls(tuple([(name, None) for name in path]))
+
     @property
     def path(self) -> ModulePath:
         return tuple([name for name, _ in self.steps])

@@ -1,6 +1,7 @@
 import pytest
 
 from ordino._changes import Action, Reason
+from ordino._config import Bracketed
 from ordino._diagnostics import DiagnosticError, Severity
 from ordino._providers import Problem, RemoteObject
 from ordino._values import (
@@ -61,8 +62,17 @@ def test_the_proposal(bench, prior, config, proposed):
     assert bench.provider.sent("plan")[0][1:] == [bench.value(**proposed), bench.value(**config)]
 
 
-KEY = [("tags", "k")]
+KEY = [("tags", Bracketed("k"))]
+OLD, NEW = {"a": "1", "b": "1"}, {"a": "2", "b": "2"}
 IGNORED = {
+    "no dotted key of a map": ([("tags", "a")], {"tags": OLD}, {"tags": NEW}, {"tags": NEW}),
+    "a dotted attribute": ([("any", "a")], {"any": OLD}, {"any": NEW}, {"any": NEW | {"a": "1"}}),
+    "a whole object, for a key": (
+        [("any", Bracketed("a"))],
+        {"any": OLD},
+        {"any": NEW},
+        {"any": OLD},
+    ),
     "an attribute": (
         [("name",)],
         {"name": "a"},

@@ -18,6 +18,7 @@ from ordino._changes.change import Action, Change, OutputChange
 from ordino._config import Configuration
 from ordino._diagnostics import Diagnostic
 from ordino._schema import ResourceSchema
+from ordino._scope import Inputs
 from ordino._state import State
 from ordino._values import Origin, Path, Value
 
@@ -52,9 +53,7 @@ class UnknownKeys(Struct, frozen=True):
 class Plan(Struct, frozen=True, kw_only=True):
     configuration: Configuration
     options: PlanOptions
-    variables: Mapping[str, Value]
-    """The root module's, as they were given: before conversion, and with defaults filled in."""
-    timestamp: str
+    inputs: Inputs
     previous_state: State
     """As it was stored, with schemas upgraded and moves made."""
     prior_state: State
@@ -71,6 +70,14 @@ class Plan(Struct, frozen=True, kw_only=True):
     unplanned: frozenset[BlockAddress] = frozenset()
     """The blocks that were not reached, for an error or for unknown keys."""
     errored: bool = False
+
+    @property
+    def variables(self) -> Mapping[str, Value]:
+        return self.inputs.variables
+
+    @property
+    def timestamp(self) -> str:
+        return self.inputs.timestamp
 
     @property
     def has_changes(self) -> bool:

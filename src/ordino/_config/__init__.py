@@ -7,6 +7,7 @@ from ordino._config.loader import load, load_backend
 from ordino._config.model import (
     Argument,
     Backend,
+    Bracketed,
     CallName,
     Condition,
     Configuration,
@@ -35,6 +36,7 @@ __all__ = [
     "LOCAL_EXEC",
     "Argument",
     "Backend",
+    "Bracketed",
     "CallName",
     "Condition",
     "Configuration",

@@ -125,6 +125,10 @@ class Trigger(Struct, frozen=True, kw_only=True):
     """What follows `path`, from the first index that uses `count.index` or `each.key`."""
 
 
+class Bracketed(str):
+    """A step written `["name"]`, which `ignore_changes` does not take to mean `.name`."""
+
+
 class Lifecycle(Struct, frozen=True, kw_only=True):
     create_before_destroy: bool | None = None
     create_before_destroy_range: Range | None = None

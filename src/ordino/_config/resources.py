@@ -13,7 +13,7 @@ from ordino._config.meta_arguments import (
     refuse_enabled,
     symbols_of,
 )
-from ordino._config.model import Lifecycle, Reference, ResourceBlock, Trigger
+from ordino._config.model import Bracketed, Lifecycle, Reference, ResourceBlock, Trigger
 from ordino._config.provisioners import read_provisioners
 from ordino._config.references import Scanner, Symbols
 from ordino._config.unsupported import Unsupported
@@ -135,7 +135,11 @@ def _ignored_path(entry: Expression, diagnostics: Diagnostics) -> Path:
     path = path_of(traversal.steps)
     if len(path) < len(traversal.steps):
         raise error("Invalid index key", "A key is a whole number or a string.", entry.range)
-    return (traversal.root, *path)
+    steps = (
+        Bracketed(key) if isinstance(key, str) and not isinstance(step, Attr) else key
+        for key, step in zip(path, traversal.steps, strict=True)
+    )
+    return (traversal.root, *steps)
 
 
 def _read_triggers(

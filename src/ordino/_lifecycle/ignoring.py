@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from ordino._config import Bracketed
 from ordino._lifecycle.parts import Selection, parts, rebuilt, replacing
 from ordino._schema import BlockSchema
 from ordino._values import ListType, MapType, Marks, Path, SetType, Value
@@ -32,13 +33,17 @@ def _restore(prior: Value, new: Value, path: Path, lost: Marks) -> Value:
     """`lost` is the marks that covered `prior` from above and do not cover `new`."""
     if isinstance(new.type, MapType) and not new.is_known:
         return new  # The references leave an unknown map alone, even one that is wholly ignored.
-    if not path:
+    is_map = isinstance(new.type, MapType)
+    is_key = bool(path) and isinstance(path[0], Bracketed)
+    # As in the references, a last ["key"] on anything but a map stands for the whole of it...
+    if not path or (is_key and len(path) == 1 and not is_map):
         return prior.marked(lost)
-    if isinstance(new.type, SetType) or isinstance(prior.type, SetType):
+    # ...and otherwise only brackets step into a map, and only a dot into an object.
+    if is_key != is_map or isinstance(new.type, SetType) or isinstance(prior.type, SetType):
         return new
     lost = (lost | prior.marks) & ~new.marks
-    step, old_parts, new_parts = path[0], parts(prior), parts(new)
-    if isinstance(new.type, MapType) and len(path) == 1 and isinstance(step, str):
+    step, old_parts, new_parts = str(path[0]) if is_key else path[0], parts(prior), parts(new)
+    if is_key and len(path) == 1:
         # A key is ignored whether it was added, changed or removed.
         if step not in old_parts:
             others = {key: part for key, part in new_parts.items() if key != step}

@@ -1,6 +1,7 @@
 """The owner of a command's providers."""
 
 import asyncio
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -27,7 +28,9 @@ class Providers:
         dialect: Dialect,
         lock_file: Path,
         read_outputs: ReadOutputs = _no_backends,
+        as_locked: Callable[[ProviderSource], ProviderSource] = lambda source: source,
     ) -> None:
+        self._as_locked = as_locked
         self._data_directory = data_directory
         self._dialect = dialect
         self._lock_file = lock_file
@@ -60,6 +63,7 @@ class Providers:
         return read_locks(self._lock_file)
 
     def _launcher(self, source: ProviderSource) -> Launcher:
+        source = self._as_locked(source)
         if source not in self._launchers:
             if source not in self._locks:
                 raise error(

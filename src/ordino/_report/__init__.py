@@ -9,6 +9,8 @@ from ordino._report.diagnostics import (
     render_diagnostics,
     validation_json,
 )
+from ordino._report.order_json import order_json
+from ordino._report.order_text import render_order
 from ordino._report.outputs import (
     outputs_json,
     raw_output,
@@ -35,6 +37,7 @@ __all__ = [
     "Watcher",
     "counted",
     "diagnostic_json",
+    "order_json",
     "outputs_json",
     "plain",
     "plan_json",
@@ -43,6 +46,7 @@ __all__ = [
     "render_diagnostic",
     "render_diagnostics",
     "render_object",
+    "render_order",
     "render_outputs",
     "render_plan",
     "render_state",

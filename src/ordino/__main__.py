@@ -1,0 +1,3 @@
+from ordino._cli import main
+
+main()

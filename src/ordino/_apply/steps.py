@@ -1,0 +1,187 @@
+"""Carries out one step, and records what it left behind."""
+
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from ordino._addresses import Instance, ObjectAddress
+from ordino._apply.local_exec import run_local_exec
+from ordino._changes import (
+    Acting,
+    Action,
+    Change,
+    Phase,
+    ProvisionerOutput,
+    Provisioning,
+)
+from ordino._config import LOCAL_EXEC, Provisioner, ResourceBlock, decode
+from ordino._diagnostics import DiagnosticError
+from ordino._graph import Graph
+from ordino._order import Step, StepAction
+from ordino._providers import RemoteObject
+from ordino._run import Run
+from ordino._state import Journal, State, StoredObject
+from ordino._values import Value, null
+
+
+class Steps:
+    """A step that fails raises, once the state has whatever came of it."""
+
+    def __init__(self, run: Run, graph: Graph, state: State, journal: Journal) -> None:
+        self._run = run
+        self._graph = graph
+        self._state = state
+        self._journal = journal
+        self._deposed_now: dict[Instance, str] = {}
+        self.done: list[Action] = []
+        """What was really done. An update that turns out to be empty is not among it."""
+
+    async def take(self, step: Step) -> None:
+        change = step.change
+        assert change is not None
+        block = self._run.configuration.block(change.address.block)
+        if step.action is StepAction.DESTROY:
+            await self._destroy(change, block)
+        elif step.action is StepAction.FORGET:
+            await self._record({change.object: None})
+            self.done.append(Action.FORGET)
+        else:
+            assert block is not None
+            self._run.check_preconditions(change.address, block)
+            if step.action is StepAction.READ:
+                value = await self._read(change, block)
+            elif step.action is StepAction.JOIN:
+                value = change.after
+            else:
+                value = await self._create_or_update(step, change, block)
+            self._run.scope.objects.put(change.address, value)
+            self._run.check_postconditions(change.address, block, value)
+
+    async def _read(self, change: Change, block: ResourceBlock) -> Value:
+        run, instance = self._run, change.address
+        handler = await run.handler(instance, change.provider, block)
+        found = await run.read(instance, handler, run.arguments(instance, block, handler))
+        await self._record({change.object: handler.store(found)})
+        return found.value
+
+    async def _create_or_update(self, step: Step, planned: Change, block: ResourceBlock) -> Value:
+        run, instance, address = self._run, planned.address, planned.object
+        handler = await run.handler(instance, planned.provider, block)
+        config = run.arguments(instance, block, handler)
+        old = self._state.objects.get(address)
+        is_update = step.action is StepAction.UPDATE
+        prior = None
+        if is_update and old:
+            prior = RemoteObject(planned.before, old.private, planned.before_identity)
+        change = await handler.replan(
+            planned, prior, config, ignore_changes=block.lifecycle.ignore_changes
+        )
+        if change.action is Action.NO_OP:
+            return change.after
+
+        await self._begin(address, change.action)
+        with self._acting(address, change.action, change.before) as result:
+            outcome = await handler.apply(change, config, prior)
+            if outcome.object is None:
+                await self._record({address: old})
+                raise DiagnosticError(*outcome.errors)
+            provisioners = [] if is_update else [p for p in block.provisioners if not p.on_destroy]
+            stored = handler.store(
+                outcome.object,
+                dependencies=self._graph.dependencies(instance.block),
+                create_before_destroy=step.stores_create_first,
+                # Until its provisioners are through, a new object is not fit to be kept.
+                tainted=not is_update and bool(outcome.errors or provisioners),
+                extra=old.extra if old and is_update else {},
+            )
+            deposed = {} if is_update else self._depose(instance)
+            await self._record({address: stored, **deposed})
+            if outcome.errors:
+                raise DiagnosticError(*outcome.errors)
+            value = outcome.object.value
+            if provisioners:
+                run.scope.objects.put(instance, value)
+                await self._provision(address, provisioners, value)
+                await self._record({address: replace(stored, tainted=False)})
+            result.append(value)
+        return value
+
+    def _depose(self, instance: Instance) -> dict[ObjectAddress, StoredObject]:
+        """The old object steps aside only now, so that a failed create leaves it as it was."""
+        old = self._state.objects.get(ObjectAddress(instance))
+        if old is None:
+            return {}
+        key = self._deposed_now[instance] = secrets.token_hex(4)
+        return {ObjectAddress(instance, key): old}
+
+    async def _destroy(self, change: Change, block: ResourceBlock | None) -> None:
+        instance = change.address
+        deposed = change.deposed or (self._deposed_now[instance] if change.create_first else None)
+        address = ObjectAddress(instance, deposed)
+        old = self._state.objects[address]
+        handler = await self._run.handler(instance, change.provider, block)
+        await self._begin(address, Action.DELETE)
+        with self._acting(address, Action.DELETE, change.before):
+            if not deposed and not old.tainted:
+                owner = block or self._run.removal(instance.block)
+                provisioners = (p for p in (owner.provisioners if owner else ()) if p.on_destroy)
+                try:
+                    await self._provision(address, provisioners, change.before)
+                except DiagnosticError:
+                    await self._record({address: old})
+                    raise
+            prior = RemoteObject(change.before, old.private, change.before_identity)
+            outcome = await handler.destroy(change, prior)
+            left = handler.store_like(outcome.object, old) if outcome.object else None
+            await self._record({address: left})
+            if outcome.errors:
+                raise DiagnosticError(*outcome.errors)
+
+    async def _provision(
+        self, address: ObjectAddress, provisioners: Iterable[Provisioner], itself: Value
+    ) -> None:
+        observe = self._run.observe
+        for provisioner in provisioners:
+            name = provisioner.type
+            context = self._run.scope.instance_context(address.instance, itself)
+            config = decode(provisioner.body, LOCAL_EXEC, context)
+
+            def say(line: str, name: str = name) -> None:
+                observe(ProvisionerOutput(address, name, line))
+
+            observe(Provisioning(Phase.STARTED, address, name))
+            try:
+                await run_local_exec(config, provisioner.range, say)
+            except DiagnosticError:
+                observe(Provisioning(Phase.FAILED, address, name))
+                if not provisioner.continue_on_failure:
+                    raise
+            else:
+                observe(Provisioning(Phase.FINISHED, address, name))
+
+    @contextmanager
+    def _acting(
+        self, address: ObjectAddress, action: Action, before: Value
+    ) -> Iterator[list[Value]]:
+        """Tells of the start and the end. The body appends the resulting object, if any."""
+        observe = self._run.observe
+        result = [null(before.type)]
+        observe(Acting(Phase.STARTED, address, action, before))
+        try:
+            yield result
+        except Exception:
+            observe(Acting(Phase.FAILED, address, action, before))
+            raise
+        self.done.append(action)
+        observe(Acting(Phase.FINISHED, address, action, result[-1]))
+
+    async def _begin(self, address: ObjectAddress, action: Action) -> None:
+        self._journal.begin(address, action)
+        await self._journal.sync()
+
+    async def _record(self, changes: Mapping[ObjectAddress, StoredObject | None]) -> None:
+        self._state.update(changes)
+        self._journal.record(changes)
+        await self._journal.sync()

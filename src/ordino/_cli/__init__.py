@@ -1,0 +1,5 @@
+"""Flags, prompts and exit codes."""
+
+from ordino._cli.entry import main
+
+__all__ = ["main"]

@@ -1,0 +1,115 @@
+"""Terraform's way with flags, on top of click: one dash or two, and `-flag=false`."""
+
+import os
+import shlex
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+HELP = {"help_option_names": ["-help", "-h"], "max_content_width": 100}
+_REPEATED = "ordino.repeated"
+
+
+class Switch(click.Option):
+    """A flag that is true when it stands alone."""
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
+        return self.opts[0] + ("=false" if self.default else ""), self.help or ""
+
+
+class Setting(click.Option):
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
+        return f"{self.opts[0]}={self.make_metavar(ctx)}", self.help or ""
+
+
+def switch(name: str, help: str, *, default: bool = False, **more: Any) -> Callable[[F], F]:
+    names = name, name[1:].replace("-", "_")
+    return click.option(*names, cls=Switch, type=bool, default=default, help=help, **more)
+
+
+def setting(name: str, metavar: str, help: str, **more: Any) -> Callable[[F], F]:
+    names = name, name[1:].replace("-", "_")
+    return click.option(*names, cls=Setting, metavar=metavar, help=help, **more)
+
+
+def together(*flags: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for flag in reversed(flags):
+            function = flag(function)
+        return function
+
+    return decorate
+
+
+class Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        name = "_".join(ctx.command_path.split()[1:])
+        args = [*_from_environment("TF_CLI_ARGS"), *_from_environment(f"TF_CLI_ARGS_{name}"), *args]
+        args = normalized(self, ctx, args)
+        ctx.meta[_REPEATED] = [param.name for param in self.make_parser(ctx).parse_args([*args])[2]]
+        return super().parse_args(ctx, args)
+
+
+def given_flags() -> list[str]:
+    """The names of the present command's flags, as often and in the order that they were given."""
+    names: list[str] = click.get_current_context().meta[_REPEATED]
+    return names
+
+
+def _from_environment(name: str) -> list[str]:
+    try:
+        return shlex.split(os.environ.get(name, ""))
+    except ValueError as problem:
+        raise click.UsageError(f"${name} cannot be split into arguments: {problem}.") from None
+
+
+def normalized(command: click.Command, ctx: click.Context, args: list[str]) -> list[str]:
+    options = {
+        name: param
+        for param in command.get_params(ctx)
+        if isinstance(param, click.Option)
+        for name in param.opts
+    }
+    result: list[str] = []
+    remaining = iter(args)
+    for arg in remaining:
+        if arg == "--" or (isinstance(command, click.Group) and not arg.startswith("-")):
+            return [*result, arg, *remaining]
+        if not arg.startswith("-") or arg == "-":
+            result.append(arg)
+            continue
+        name, equals, value = arg.removeprefix("-" if arg.startswith("--") else "").partition("=")
+        if name not in options:
+            raise click.NoSuchOption(name, possibilities=options, ctx=ctx)
+        if isinstance(options[name], Switch) and not equals:
+            equals, value = "=", "true"
+        result.append(name + equals + value)
+        if isinstance(options[name], Setting) and not equals:
+            result += [each for each in [next(remaining, None)] if each is not None]
+    return result
+
+
+class Group(click.Group):
+    """Imports a command's module only when it is asked for, which keeps start-up quick."""
+
+    command_class = Command
+
+    def __init__(self, *args: Any, modules: dict[str, str] | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._modules = modules or {}
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, normalized(self, ctx, args))
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*self._modules, *self.commands]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self._modules:
+            return super().get_command(ctx, cmd_name)
+        module = import_module(f"ordino._cli.{self._modules[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+        return command

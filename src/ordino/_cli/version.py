@@ -1,0 +1,36 @@
+"""`ordino version`"""
+
+import json
+import platform
+import sys
+
+import click
+
+from ordino import __version__
+from ordino._cli.parsing import Command, switch
+
+_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+
+
+@click.command(cls=Command)
+@switch("-json", "Print it as Terraform does, with the version that Ordino stands in for.")
+def version(**flags: bool) -> int:
+    """Show Ordino's version."""
+    machine = platform.machine()
+    system = f"{sys.platform}_{_ARCHITECTURES.get(machine, machine)}"
+    if not flags["json"]:
+        click.echo(f"Ordino v{__version__}\non {system}")
+        return 0
+
+    from ordino._cli.console import Console
+
+    with Console({}) as console:
+        project = console.project
+        facts = {
+            "terraform_version": project.dialect.version,
+            "ordino_version": __version__,
+            "platform": system,
+            "provider_selections": {str(source): v for source, v in project.locked.items()},
+        }
+        console.print(json.dumps(facts, indent=2))
+    return console.status

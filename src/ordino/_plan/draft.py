@@ -1,0 +1,33 @@
+"""A plan while it is being made."""
+
+from collections import defaultdict
+
+from ordino._addresses import BlockAddress, Instance, Key, ModuleInstance, ObjectAddress, Resource
+from ordino._changes import Action, Change, OutputChange
+from ordino._state import State
+
+
+class Draft:
+    def __init__(self, state: State, previous_addresses: dict[Instance, Instance]) -> None:
+        self.previous_state = state
+        self.prior_state = state.copy()
+        self.previous_addresses = previous_addresses
+        self.changes: list[Change] = []
+        self.drift: list[Change] = []
+        self.outputs: list[OutputChange] = []
+        self.by_resource: dict[tuple[ModuleInstance, Resource], dict[Key, Change]] = defaultdict(
+            dict
+        )
+        self.pending: dict[BlockAddress, set[ModuleInstance]] = defaultdict(set)
+        """The module instances in which a block has something to do."""
+        self.stored: dict[BlockAddress, list[ObjectAddress]] = defaultdict(list)
+        for address in state.objects:
+            self.stored[address.instance.block].append(address)
+
+    def add(self, change: Change) -> None:
+        instance = change.address
+        self.changes.append(change)
+        if change.deposed is None:
+            self.by_resource[instance.module, instance.resource][instance.key] = change
+        if change.action is not Action.NO_OP:
+            self.pending[instance.block].add(instance.module)

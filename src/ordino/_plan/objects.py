@@ -1,0 +1,221 @@
+"""Plans one object: refresh it, and decide what becomes of it."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ordino._addresses import BlockAddress, Instance, Mode, ObjectAddress, ProviderAddress
+from ordino._changes import (
+    Action,
+    Change,
+    Phase,
+    PlanMode,
+    PlanOptions,
+    Reason,
+    Refreshing,
+)
+from ordino._config import ResourceBlock
+from ordino._diagnostics import error
+from ordino._lifecycle import Handler
+from ordino._plan.draft import Draft
+from ordino._plan.triggers import has_fired
+from ordino._providers import RemoteObject
+from ordino._run import Run
+from ordino._values import is_wholly_known, null
+
+
+class Setting(Struct, frozen=True):
+    """What the objects of one block have in common."""
+
+    block: ResourceBlock | None
+    provider: ProviderAddress
+    dependencies: tuple[BlockAddress, ...] = ()
+    is_create_first: bool = False
+
+
+class ObjectPlanner:
+    def __init__(self, run: Run, draft: Draft, options: PlanOptions) -> None:
+        self._run = run
+        self._draft = draft
+        self._options = options
+        self._only_refreshes = options.mode is PlanMode.REFRESH_ONLY
+        self._to_replace = set(options.replace)
+
+    async def managed(self, instance: Instance, setting: Setting) -> None:
+        run, block, address = self._run, setting.block, ObjectAddress(instance)
+        assert block is not None
+        handler = await run.handler(instance, setting.provider, block)
+        prior = await self._refreshed(address, handler, setting)
+        stored = self._draft.prior_state.objects.get(address)
+        if stored:
+            # The refresh adds the configured dependencies to the stored ones.
+            gained = setting.dependencies if self._options.refresh else ()
+            stored = self._draft.prior_state.objects[address] = replace(
+                stored,
+                dependencies=_merged(stored.dependencies, gained),
+                create_before_destroy=setting.is_create_first,
+            )
+        run.check_preconditions(instance, block)
+        if self._only_refreshes:
+            if prior:
+                run.scope.objects.put(instance, prior.value)
+                run.check_postconditions(instance, block, prior.value)
+            return
+
+        is_triggered = self._is_triggered(instance, block)
+        change = await handler.plan(
+            prior,
+            run.arguments(instance, block, handler),
+            ignore_changes=block.lifecycle.ignore_changes,
+            tainted=stored is not None and stored.tainted,
+            force_replace=is_triggered or instance in self._to_replace,
+        )
+        if change.action is Action.REPLACE:
+            reason = Reason.TRIGGERED if is_triggered else change.reason
+            change = replace(change, create_first=setting.is_create_first, reason=reason)
+        self._add(change, block)
+        if stored and change.action is Action.NO_OP:
+            unchanged = replace(stored, dependencies=setting.dependencies)
+            self._draft.prior_state.objects[address] = unchanged
+        run.scope.objects.put_planned(instance, change.after)
+        run.check_postconditions(instance, block, change.after)
+
+    def _is_triggered(self, instance: Instance, block: ResourceBlock) -> bool:
+        triggers = block.lifecycle.replace_triggered_by
+        if not triggers:
+            return False
+        context, changes = self._run.scope.instance_context(instance), self._draft.by_resource
+        return any(has_fired(trigger, instance.module, context, changes) for trigger in triggers)
+
+    async def data(self, instance: Instance, setting: Setting, *, must_wait: bool) -> None:
+        run, block, address = self._run, setting.block, ObjectAddress(instance)
+        assert block is not None
+        handler = await run.handler(instance, setting.provider, block)
+        run.check_preconditions(instance, block)
+        config = run.arguments(instance, block, handler)
+        is_known = is_wholly_known(config)
+        if is_known and not must_wait:
+            found = await run.read(instance, handler, config)
+            self._draft.prior_state.objects[address] = handler.store(found)
+            value = found.value
+        else:
+            self._draft.prior_state.objects.pop(address, None)
+            value = handler.deferred_read(config)
+            if not self._only_refreshes:
+                change = Change(
+                    address=instance,
+                    provider=setting.provider,
+                    action=Action.READ,
+                    before=null(value.type),
+                    after=value,
+                    reason=Reason.DEPENDENCY_PENDING if is_known else Reason.CONFIG_UNKNOWN,
+                )
+                self._add(change, block)
+        run.scope.objects.put_planned(instance, value)
+        run.check_postconditions(instance, block, value)
+
+    async def leftover(
+        self, address: ObjectAddress, setting: Setting, reason: Reason | None
+    ) -> None:
+        """An object that is deposed, or that the configuration no longer declares."""
+        instance = address.instance
+        if instance.resource.mode is Mode.DATA:
+            del self._draft.prior_state.objects[address]
+            return
+        handler = await self._run.handler(instance, setting.provider, setting.block)
+        prior = await self._refreshed(address, handler, setting)
+        if prior is None or self._only_refreshes:
+            return
+        removal = self._run.removal(instance.block)
+        if removal and not removal.destroy:
+            change = Change(
+                address=instance,
+                provider=setting.provider,
+                action=Action.FORGET,
+                before=prior.value,
+                after=null(prior.value.type),
+            )
+        else:
+            change = await handler.plan_destroy(prior)
+        self._add(replace(change, deposed=address.deposed, reason=reason), setting.block)
+
+    async def doomed(self, address: ObjectAddress, setting: Setting) -> None:
+        """An object of a plan that destroys. Any refresh has been done before."""
+        instance = address.instance
+        if instance.resource.mode is Mode.DATA:
+            nothing = null()
+            change = Change(
+                address=instance,
+                provider=setting.provider,
+                action=Action.DELETE,
+                before=nothing,
+                after=nothing,
+            )
+        else:
+            handler = await self._run.handler(instance, setting.provider, setting.block)
+            prior = await handler.load(self._draft.prior_state.objects[address])
+            if not self._options.refresh:
+                upgraded = handler.store_like(prior, self._draft.prior_state.objects[address])
+                self._draft.prior_state.objects[address] = upgraded
+                self._draft.previous_state.objects[address] = upgraded
+            change = await handler.plan_destroy(prior)
+        self._add(replace(change, deposed=address.deposed), setting.block)
+
+    async def _refreshed(
+        self, address: ObjectAddress, handler: Handler, setting: Setting
+    ) -> RemoteObject | None:
+        draft = self._draft
+        stored = draft.previous_state.objects.get(address)
+        if stored is None:
+            return None
+        loaded = await handler.load(stored)
+        stored = handler.store_like(loaded, stored)
+        draft.previous_state.objects[address] = draft.prior_state.objects[address] = stored
+        if not self._options.refresh:
+            return loaded
+
+        self._run.observe(Refreshing(Phase.STARTED, address, loaded.value))
+        fresh = await handler.refresh(loaded)
+        self._run.observe(Refreshing(Phase.FINISHED, address, fresh.value))
+        is_gone = fresh.value.is_null
+        if fresh != loaded:
+            draft.prior_state.update(
+                {address: None if is_gone else handler.store_like(fresh, stored)}
+            )
+        previous_address = draft.previous_addresses.get(address.instance)
+        has_drifted = fresh.value != loaded.value
+        if not address.deposed and (has_drifted or previous_address):
+            action = Action.DELETE if is_gone else Action.UPDATE if has_drifted else Action.NO_OP
+            draft.drift.append(
+                Change(
+                    address=address.instance,
+                    provider=setting.provider,
+                    action=action,
+                    before=loaded.value,
+                    after=fresh.value,
+                    previous_address=previous_address,
+                )
+            )
+        return None if is_gone else fresh
+
+    def _add(self, change: Change, block: ResourceBlock | None) -> None:
+        if previous_address := self._draft.previous_addresses.get(change.address):
+            change = replace(change, previous_address=previous_address)
+        self._draft.add(change)
+        destroys = change.action in (Action.DELETE, Action.REPLACE) and not change.deposed
+        if destroys and block and block.lifecycle.prevent_destroy:
+            raise error(
+                "Instance cannot be destroyed",
+                f"The plan would destroy {change.address}, which sets prevent_destroy. Undo the "
+                "edit that calls for that, leave it out with -exclude, or drop prevent_destroy.",
+                block.range,
+            )
+
+
+def _merged(
+    stored: tuple[BlockAddress, ...], configured: Sequence[BlockAddress]
+) -> tuple[BlockAddress, ...]:
+    if not configured or stored == configured:
+        return stored
+    return tuple(sorted({*stored, *configured}, key=str))

@@ -1,0 +1,193 @@
+"""From a configuration and a state to a plan."""
+
+import asyncio
+from collections.abc import Collection
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ordino._addresses import ROOT, BlockAddress, Instance, Mode, ProviderAddress
+from ordino._changes import Observer, Plan, PlanMode, PlanOptions
+from ordino._config import Configuration
+from ordino._diagnostics import Diagnostic, DiagnosticError, Diagnostics, Severity, error
+from ordino._graph import Graph, NamedValue, Node, Selection, ValueKind
+from ordino._plan.doomed import doomed_objects
+from ordino._plan.draft import Draft
+from ordino._plan.moves import Moves
+from ordino._plan.objects import ObjectPlanner, Setting
+from ordino._plan.outputs import output_change
+from ordino._plan.relevance import relevant_attributes
+from ordino._plan.validation import Validator
+from ordino._plan.walk import Job, Walk, Workers
+from ordino._providers import Providers
+from ordino._run import Run
+from ordino._scope import Inputs, Scope, store_output
+from ordino._state import State
+from ordino._values import is_wholly_known
+
+
+class Planner(Struct, frozen=True, kw_only=True):
+    """Problems go to `diagnostics`, and the plan that comes back then is marked as errored."""
+
+    configuration: Configuration
+    options: PlanOptions
+    inputs: Inputs
+    providers: Providers
+    diagnostics: Diagnostics
+    observer: Observer
+    parallelism: int
+    stop: asyncio.Event
+
+    async def plan(self, state: State) -> Plan:
+        """Unknown keys are no error here: the plan has them, and lacks what waits for them."""
+        state = state.copy()
+        moves = Moves(self.configuration, self.diagnostics)
+        draft = Draft(state, moves.apply(state))
+        graph = Graph(self.configuration, _leftovers(self.configuration, draft))
+        if graph.cycle:
+            raise DiagnosticError(graph.cycle_diagnostic())
+        _check_moves_are_selected(
+            draft, Selection(graph, self.options.targets, self.options.excludes)
+        )
+        validator = Validator(self.configuration, self.providers, self.diagnostics)
+        await validator.names(graph)
+        self.diagnostics.raise_errors()
+
+        is_destroying = self.options.mode is PlanMode.DESTROY
+        if is_destroying and not (self.options.refresh and state.objects):
+            return await self._destroy(self._finished(self._run(), draft), draft.previous_addresses)
+        run = self._run()
+        await run.learn_schemas(state)
+        walk = Walk(run, graph, draft, self.options, validator, self._workers(run))
+        planned = await walk.visit_all()
+        moves.check_sources_are_gone(walk.declared)
+        self._warn_of_idle_replacements(draft)
+        self._plan_outputs(run, draft, planned, walk.selection)
+        _note_checks(run, graph, planned)
+        draft.prior_state.check_results = run.scope.checks.results()
+        plan = replace(
+            self._finished(run, draft),
+            relevant_attributes=relevant_attributes(graph, draft, walk.declared),
+            unknown_keys=tuple(walk.declared.unknown_keys),
+            unplanned=frozenset(walk.selection.blocks).difference(planned),
+        )
+        if is_destroying and not plan.errored:
+            return await self._destroy(plan, draft.previous_addresses)
+        return plan
+
+    def _run(self) -> Run:
+        is_strict = self.options.mode is PlanMode.NORMAL
+        scope = Scope(
+            self.configuration,
+            self.inputs,
+            self.diagnostics,
+            condition_severity=Severity.ERROR if is_strict else Severity.WARNING,
+        )
+        return Run(scope, self.providers, self.diagnostics, self.observer)
+
+    def _workers(self, run: Run) -> Workers:
+        return Workers(run, self.parallelism, self.stop)
+
+    def _finished(self, run: Run, draft: Draft) -> Plan:
+        if self.stop.is_set():
+            self.diagnostics.add(Diagnostic("Interrupted", "The plan is not complete."))
+        return Plan(
+            configuration=self.configuration,
+            options=self.options,
+            inputs=self.inputs,
+            previous_state=draft.previous_state,
+            prior_state=draft.prior_state,
+            changes=tuple(sorted(draft.changes, key=lambda change: change.object.sort_key())),
+            outputs=tuple(sorted(draft.outputs, key=lambda output: output.name)),
+            drift=tuple(sorted(draft.drift, key=lambda change: change.object.sort_key())),
+            relevant_attributes=(),
+            schemas=run.schemas,
+            errored=bool(self.diagnostics.errors),
+        )
+
+    def _plan_outputs(
+        self, run: Run, draft: Draft, planned: Collection[Node], selection: Selection
+    ) -> None:
+        stored, declared = draft.previous_state.outputs, self.configuration.root.outputs
+        for name in declared:
+            if NamedValue(ValueKind.OUTPUT, (), name) in planned:
+                value = run.scope.value(ValueKind.OUTPUT, ROOT, name)
+                draft.outputs.append(output_change(name, stored.get(name), value))
+                if is_wholly_known(value):
+                    store_output(draft.prior_state, name, value)
+        if selection.is_whole:
+            gone = stored.keys() - declared.keys()
+            draft.outputs += [output_change(name, stored[name], None) for name in gone]
+
+    def _warn_of_idle_replacements(self, draft: Draft) -> None:
+        for instance in self.options.replace:
+            changes = draft.by_resource.get((instance.module, instance.resource), {})
+            if instance.key not in changes:
+                near = (Instance(instance.module, instance.resource, key) for key in changes)
+                hint = "".join(f"\n  -replace='{each}'" for each in list(near)[:5])
+                self.diagnostics.warn(
+                    "Incompletely-matched force-replace resource instance",
+                    f"The plan has no instance {instance}, so -replace does nothing for it."
+                    + (f" Name an instance by its key:{hint}" if hint else ""),
+                )
+
+    async def _destroy(self, refreshed: Plan, moved: dict[Instance, Instance]) -> Plan:
+        """Goes by the state alone. The configuration only serves to set up the providers."""
+        run, state = self._run(), refreshed.prior_state
+        run.schemas.update(refreshed.schemas)
+        draft = Draft(state, moved)
+        draft.previous_state, draft.drift = refreshed.previous_state, list(refreshed.drift)
+        await run.learn_schemas(state)
+        await run.recall_all(state)
+        planner, leftovers = (
+            ObjectPlanner(run, draft, self.options),
+            _leftovers(self.configuration, draft),
+        )
+        jobs: list[Job] = []
+        for address in doomed_objects(state, self.options):
+            block = address.instance.block
+            provider = leftovers.get(block) or self.configuration.provider_of[block]
+            setting = Setting(self.configuration.block(block), provider)
+            jobs.append((address, partial(planner.doomed, address, setting)))
+        await self._workers(run).do(jobs)
+        await run.close()
+        if not (self.options.targets or self.options.excludes):
+            draft.outputs = [
+                output_change(name, each, None) for name, each in state.outputs.items()
+            ]
+        return replace(self._finished(run, draft), unknown_keys=refreshed.unknown_keys)
+
+
+def _leftovers(configuration: Configuration, draft: Draft) -> dict[BlockAddress, ProviderAddress]:
+    """The blocks that only the state has, each with the provider that must destroy it."""
+    leftovers = {}
+    for block, addresses in draft.stored.items():
+        if configuration.block(block) is None:
+            provider = leftovers[block] = draft.previous_state.objects[addresses[0]].provider
+            is_implied = not provider.module and not provider.alias
+            is_needed = block.resource.mode is Mode.MANAGED
+            if is_needed and not is_implied and provider not in configuration.providers:
+                raise error(
+                    "Provider configuration not present",
+                    f"{addresses[0]} was made with {provider}, which the configuration no longer "
+                    "has. Put that provider block back until the object has been destroyed.",
+                )
+    return leftovers
+
+
+def _check_moves_are_selected(draft: Draft, selection: Selection) -> None:
+    ends = (end for pair in draft.previous_addresses.items() for end in pair)
+    if left_out := sorted({str(end) for end in ends if not selection.names(end)}):
+        raise error(
+            "Moved resource instances excluded by targeting",
+            "A plan must include both addresses of every object that has moved. Plan without "
+            "-target and -exclude, or change them to let in:"
+            + "".join(f"\n  {address}" for address in left_out),
+        )
+
+
+def _note_checks(run: Run, graph: Graph, planned: Collection[Node]) -> None:
+    for node in graph.links:
+        if owner := run.scope.owner_of_conditions(node):
+            run.scope.checks.expect(owner.kind, owner.block, reached=node in planned)

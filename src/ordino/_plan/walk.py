@@ -1,0 +1,172 @@
+"""Plans the configuration block by block, each after all that it refers to."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from functools import partial
+
+from ordino._addresses import (
+    BlockAddress,
+    Instance,
+    Mode,
+    ModuleInstance,
+    ObjectAddress,
+    ProviderAddress,
+)
+from ordino._changes import PlanOptions
+from ordino._config import ResourceBlock
+from ordino._graph import (
+    CreateFirst,
+    Graph,
+    ModuleStart,
+    NamedValue,
+    Node,
+    Selection,
+    read_waits_for,
+)
+from ordino._plan.declared import Declared
+from ordino._plan.draft import Draft
+from ordino._plan.objects import ObjectPlanner, Setting
+from ordino._plan.validation import Validator
+from ordino._run import Run
+from ordino._schedule import run_in_order
+
+Job = tuple[object, Callable[[], Awaitable[None]]]
+"""The address to blame, and the work."""
+
+
+class Workers:
+    """Keeps the number of objects that are being worked on within `-parallelism`."""
+
+    def __init__(self, run: Run, parallelism: int, stop: asyncio.Event) -> None:
+        self._run = run
+        self._slots = asyncio.Semaphore(parallelism)
+        self.parallelism = parallelism
+        self.stop = stop
+
+    async def do(self, jobs: Sequence[Job]) -> bool:
+        """Whether all succeeded. One that fails does not hold up the others."""
+        remaining = iter(jobs)
+        successes = 0
+
+        async def work() -> None:
+            nonlocal successes
+            for address, job in remaining:
+                async with self._slots:
+                    if self.stop.is_set():
+                        return
+                    with self._run.attempt(address):
+                        await job()
+                        successes += 1
+
+        await asyncio.gather(*(work() for _ in range(min(self.parallelism, len(jobs)))))
+        return successes == len(jobs)
+
+
+class Walk:
+    def __init__(
+        self,
+        run: Run,
+        graph: Graph,
+        draft: Draft,
+        options: PlanOptions,
+        validator: Validator,
+        workers: Workers,
+    ) -> None:
+        self._run = run
+        self._graph = graph
+        self._draft = draft
+        self._validator = validator
+        self._workers = workers
+        self._planner = ObjectPlanner(run, draft, options)
+        self.selection = Selection(graph, options.targets, options.excludes)
+        self._create_first = CreateFirst(graph, self.selection.blocks)
+        self.declared = Declared(run.scope)
+
+    async def visit_all(self) -> set[Node]:
+        """Returns the nodes that were planned."""
+        graph = self._graph
+        nodes = [node for node in graph.in_order if node in self.selection.nodes]
+        position = {node: index for index, node in enumerate(nodes)}
+        followers: list[list[int]] = [[] for _ in nodes]
+        for index, node in enumerate(nodes):
+            for target in graph.waits[node]:
+                followers[position[target]].append(index)
+        self._run.expect_uses(map(graph.provider_of, self.selection.blocks))
+        planned = await run_in_order(
+            followers,
+            lambda index: self._visit(nodes[index]),
+            limit=self._workers.parallelism,
+            stop=self._workers.stop,
+        )
+        return {nodes[index] for index in planned}
+
+    def _visit(self, node: Node) -> bool | Awaitable[bool]:
+        if isinstance(node, BlockAddress):
+            return self._block(node)
+        with self._run.attempt() as attempt:
+            if isinstance(node, ModuleStart):
+                self.declared.expand_call(node.module)
+            elif isinstance(node, NamedValue):
+                for module in self.declared.module_instances(node.module):
+                    self._run.scope.value(node.kind, module, node.name)
+        return attempt.succeeded
+
+    async def _block(self, address: BlockAddress) -> bool:
+        provider = self._graph.provider_of(address)
+        succeeded = False
+        with self._run.attempt():
+            succeeded = await self._workers.do(await self._jobs(address, provider))
+        await self._run.end_use(provider)
+        return succeeded
+
+    async def _jobs(self, address: BlockAddress, provider: ProviderAddress) -> list[Job]:
+        block = self._run.configuration.block(address)
+        if block is None:
+            return list(self._leftover_jobs(address, Setting(None, provider), ()))
+        instances = self.declared.expand_resource(address.module, address.resource)
+        dependencies = self._graph.dependencies(address)
+        setting = Setting(block, provider, dependencies, address in self._create_first)
+        if not instances:
+            # Mistakes in a block should not wait for the day on which it gains an instance.
+            await self._validator.block(address, block, await self._run.provider(provider))
+        jobs = list(self._leftover_jobs(address, setting, instances))
+        plan = self._instance_planner(address, block, setting)
+        for instance in instances:
+            if self.selection.has(instance):
+                jobs.append((instance, partial(plan, instance)))
+            elif stored := self._draft.prior_state.objects.get(ObjectAddress(instance)):
+                await self._run.recall(instance, stored)
+        return jobs
+
+    def _instance_planner(
+        self, address: BlockAddress, block: ResourceBlock, setting: Setting
+    ) -> Callable[[Instance], Awaitable[None]]:
+        if block.resource.mode is Mode.MANAGED:
+            return lambda instance: self._planner.managed(instance, setting)
+        # A change in another instance of its own module is nothing to a data source.
+        is_pending_outside = False
+        pending_inside: set[ModuleInstance] = set()
+        for awaited in read_waits_for(self._graph, address):
+            modules = self._draft.pending.get(awaited, ())
+            if awaited.module == address.module:
+                pending_inside.update(modules)
+            elif modules:
+                is_pending_outside = True
+        return lambda instance: self._planner.data(
+            instance, setting, must_wait=is_pending_outside or instance.module in pending_inside
+        )
+
+    def _leftover_jobs(
+        self, address: BlockAddress, setting: Setting, instances: Iterable[Instance]
+    ) -> Iterable[Job]:
+        wanted = set(instances)
+        for stored in self._draft.stored.get(address, ()):
+            instance = stored.instance
+            if stored.deposed and self.selection.names(instance):
+                reason = None
+            elif not stored.deposed and instance not in wanted and self.selection.has(instance):
+                moved = instance in self._draft.previous_addresses
+                reason = self.declared.why_absent(instance, setting.block, moved=moved)
+            else:
+                continue
+            yield stored, partial(self._planner.leftover, stored, setting, reason)

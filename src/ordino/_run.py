@@ -1,0 +1,248 @@
+"""What a validation, a plan and an apply each need to work on an object."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from msgspec.structs import replace
+
+from ordino._addresses import (
+    BlockAddress,
+    Instance,
+    Mode,
+    ModuleInstance,
+    ObjectAddress,
+    ProviderAddress,
+    ProviderSource,
+    Resource,
+)
+from ordino._changes import Acting, Action, Observer, Phase
+from ordino._config import ProviderBlock, Removed, ResourceBlock, decode, locate
+from ordino._diagnostics import (
+    DiagnosticError,
+    Diagnostics,
+    Range,
+    Severity,
+    SourceFile,
+    did_you_mean,
+    error,
+)
+from ordino._hcl import Body, parse_file
+from ordino._lifecycle import Handler, decode_stored, problems_to_diagnostics
+from ordino._providers import Problem, Provider, Providers, RemoteObject
+from ordino._schema import ResourceSchema
+from ordino._scope import Checked, Scope, UpstreamError
+from ordino._state import State, StoredObject
+from ordino._values import Path, Value, null, unmark_deep
+
+
+class Run:
+    """Providers are started and configured on first use, and closed after their last."""
+
+    def __init__(
+        self,
+        scope: Scope,
+        providers: Providers,
+        diagnostics: Diagnostics,
+        observer: Observer,
+        *,
+        configures: bool = True,
+    ) -> None:
+        self.scope = scope
+        self.configuration = scope.configuration
+        self.diagnostics = diagnostics
+        self.observe = observer
+        self.schemas: dict[tuple[ProviderSource, Mode, str], ResourceSchema] = {}
+        self._providers = providers
+        self._configures = configures
+        self._opened: dict[ProviderAddress, asyncio.Task[Provider | None]] = {}
+        self._uses: Counter[ProviderAddress] = Counter()
+        self._removals = {
+            (path + removed.target.module.path, removed.target.resource): removed
+            for path, module in self.configuration.modules.items()
+            for removed in module.removed
+        }
+
+    @contextmanager
+    def attempt(self, address: object = None) -> Iterator["Attempt"]:
+        """Records a failure of the `with` body against an address, and goes on after it."""
+        attempt = Attempt()
+        try:
+            yield attempt
+            attempt.succeeded = True
+        except DiagnosticError as failure:
+            name = None if address is None else str(address)
+            self.diagnostics.add(
+                *(replace(d, address=d.address or name) for d in failure.diagnostics)
+            )
+        except UpstreamError:
+            pass
+
+    # Providers
+
+    def expect_uses(self, addresses: Iterable[ProviderAddress]) -> None:
+        self._uses.update(addresses)
+
+    async def end_use(self, address: ProviderAddress) -> None:
+        self._uses[address] -= 1
+        if not self._uses[address] and address in self._opened:
+            await self._close(address)
+
+    async def close(self) -> None:
+        await asyncio.gather(*map(self._close, list(self._opened)))
+
+    async def _close(self, address: ProviderAddress) -> None:
+        if provider := await self._opened.pop(address):
+            await provider.close()
+
+    async def provider(self, address: ProviderAddress) -> Provider:
+        if address not in self._opened:
+            self._opened[address] = asyncio.create_task(self._open(address))
+        provider = await self._opened[address]
+        if provider is None:
+            raise UpstreamError
+        return provider
+
+    async def _open(self, address: ProviderAddress) -> Provider | None:
+        with self.attempt(address):
+            provider = await self._providers.start(address.source)
+            block = self.configuration.providers.get(address)
+            if self._configures or (block and not _is_empty(block.body)):
+                await self._configure(provider, address, block)
+            return provider
+        return None
+
+    async def _configure(
+        self, provider: Provider, address: ProviderAddress, block: ProviderBlock | None
+    ) -> None:
+        module = ModuleInstance.unkeyed(address.module)
+        try:
+            body = block.body if block else parse_file(SourceFile("", ""))
+            config = decode(body, provider.schema.configuration, self.scope.context(module))
+        except DiagnosticError as failure:
+            if block:
+                raise
+            missing = " ".join(found.detail for found in failure.diagnostics)
+            raise error(
+                "Invalid provider configuration",
+                f'{missing} Add a provider "{address.source.type}" block to the root module.',
+            ) from None
+        plain = unmark_deep(config)
+        self._report(await provider.validate_configuration(plain), block, config)
+        if self._configures:
+            self._report(await provider.configure(plain), block, config)
+
+    def _report(
+        self, problems: tuple[Problem, ...], block: ProviderBlock | None, config: Value
+    ) -> None:
+        found = problems_to_diagnostics(problems, partial(_locate, block), secrets_in=[config])
+        self.diagnostics.add(*(each for each in found if each.severity is Severity.WARNING))
+        if errors := [each for each in found if each.severity is Severity.ERROR]:
+            raise DiagnosticError(*errors)
+
+    async def schema(
+        self, source: ProviderSource, resource: Resource, subject: Range | None = None
+    ) -> ResourceSchema:
+        key = source, resource.mode, resource.type
+        if key not in self.schemas:
+            offered = await self._providers.schema(source)
+            schema = offered.resource(resource.mode, resource.type)
+            if schema is None:
+                kind = "data source" if resource.mode is Mode.DATA else "resource type"
+                hint = did_you_mean(resource.type, offered.type_names(resource.mode))
+                detail = f'The provider {source} has no {kind} "{resource.type}".{hint}'
+                raise error(f"Invalid {kind}", detail, subject)
+            self.schemas[key] = schema
+        return self.schemas[key]
+
+    async def learn_schemas(self, state: State) -> None:
+        """A plan shows the whole state, whichever part of it is planned."""
+        kinds = {(each.provider.source, at.instance.resource) for at, each in state.objects.items()}
+        for source, resource in kinds:
+            # The object's own turn reports a type that its provider has dropped.
+            with suppress(DiagnosticError):
+                await self.schema(source, resource)
+
+    # Objects
+
+    async def handler(
+        self,
+        instance: Instance,
+        address: ProviderAddress,
+        block: ResourceBlock | None,
+        provider: Provider | None = None,
+    ) -> Handler:
+        provider = provider or await self.provider(address)
+        schema = await self.schema(
+            address.source, instance.resource, block.range if block else None
+        )
+        return Handler(
+            provider, address, instance, schema, self.diagnostics, partial(_locate, block)
+        )
+
+    def arguments(self, instance: Instance, block: ResourceBlock, handler: Handler) -> Value:
+        return decode(block.body, handler.schema.block, self.scope.instance_context(instance))
+
+    async def recall(self, instance: Instance, stored: StoredObject) -> None:
+        """Let expressions see an object as the state has it, without asking its provider."""
+        schema = await self.schema(stored.provider.source, instance.resource)
+        self.scope.objects.put(instance, partial(decode_stored, stored, schema))
+
+    async def recall_all(self, state: State) -> None:
+        for address, stored in state.objects.items():
+            if not address.deposed and self.configuration.block(address.instance.block):
+                await self.recall(address.instance, stored)
+
+    async def read(self, instance: Instance, handler: Handler, config: Value) -> RemoteObject:
+        address, nothing = ObjectAddress(instance), null(config.type)
+        self.observe(Acting(Phase.STARTED, address, Action.READ, nothing))
+        try:
+            found = await handler.read_data(config)
+        except DiagnosticError:
+            self.observe(Acting(Phase.FAILED, address, Action.READ, nothing))
+            raise
+        self.observe(Acting(Phase.FINISHED, address, Action.READ, found.value))
+        return found
+
+    def removal(self, block: BlockAddress) -> Removed | None:
+        """The `removed` block that covers a resource: its own, or that of a module around it."""
+        around = ((block.module[:depth], None) for depth in range(len(block.module), 0, -1))
+        keys = (block.module, block.resource), *around
+        return next((self._removals[key] for key in keys if key in self._removals), None)
+
+    def check_preconditions(self, instance: Instance, block: ResourceBlock) -> None:
+        if conditions := block.lifecycle.preconditions:
+            scope, title = self.scope, "Resource precondition failed"
+            context = scope.instance_context(instance)
+            scope.checks.check(
+                _owner(instance), title, conditions, context, scope.condition_severity
+            )
+
+    def check_postconditions(self, instance: Instance, block: ResourceBlock, value: Value) -> None:
+        if conditions := block.lifecycle.postconditions:
+            scope, title = self.scope, "Resource postcondition failed"
+            context = scope.instance_context(instance, value)
+            scope.checks.check(
+                _owner(instance), title, conditions, context, scope.condition_severity
+            )
+
+
+class Attempt:
+    succeeded = False
+
+
+def _owner(instance: Instance) -> Checked:
+    return Checked("resource", str(instance.block), str(instance))
+
+
+def _locate(block: ResourceBlock | ProviderBlock | None, path: Path) -> Range | None:
+    if block is None:
+        return None
+    return (locate(block.body, path) if path else None) or block.range
+
+
+def _is_empty(body: Body) -> bool:
+    content = body.unchecked()
+    return not content.attributes and not content.blocks

@@ -1,0 +1,50 @@
+"""The scope of `validate`, which must hold whatever the inputs and the objects turn out to be."""
+
+from ordino._addresses import Key, ModuleInstance, ModulePath, Resource
+from ordino._config import Configuration, Module, Variable
+from ordino._diagnostics import Diagnostics, Range
+from ordino._hcl import Context
+from ordino._scope.namespaces import Member, Names
+from ordino._scope.scope import Inputs, Scope
+from ordino._values import (
+    DYNAMIC,
+    NUMBER,
+    SENSITIVE,
+    STRING,
+    Value,
+    object_of,
+    unknown,
+    without_optional,
+)
+
+
+class BlindScope(Scope):
+    """Each block has one instance, and nothing is known of inputs or objects."""
+
+    def __init__(self, configuration: Configuration, diagnostics: Diagnostics) -> None:
+        variables = {name: _blind(each) for name, each in configuration.root.variables.items()}
+        inputs = Inputs(variables=variables, timestamp="", start_directory=".")
+        super().__init__(configuration, inputs, diagnostics)
+
+    def module_instances(self, path: ModulePath) -> list[ModuleInstance]:
+        return [ModuleInstance.unkeyed(path)]
+
+    def _keyed_context(self, module: ModuleInstance, subject: Resource | str, key: Key) -> Context:
+        count = object_of({"index": unknown(NUMBER)})
+        each = object_of({"key": unknown(STRING), "value": unknown()})
+        return self.context(module).child({"count": count, "each": each})
+
+    def _lookup(self, at: ModuleInstance, module: Module, name: str, source: Range) -> Member:
+        if name == "var":
+            return Names(name, module.variables, lambda each: _blind(module.variables[each]))
+        if name in ("module", "terraform", "tofu"):
+            return unknown()
+        return super()._lookup(at, module, name, source)
+
+    def _resource(self, at: ModuleInstance, module: Module, resource: Resource) -> Member:
+        return unknown()
+
+
+def _blind(variable: Variable) -> Value:
+    value = unknown(without_optional(variable.type.type) if variable.type else DYNAMIC)
+    return value.marked(SENSITIVE) if variable.sensitive else value

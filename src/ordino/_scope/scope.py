@@ -1,0 +1,331 @@
+"""Evaluates a configuration's names on demand, over whatever objects it has been given.
+
+A value is remembered from its first use. That is sound because whoever asks has waited for all
+that the value depends on: a plan by the graph, and an apply by the order.
+"""
+
+from collections.abc import Mapping
+from functools import partial
+
+from msgspec import Struct
+
+from ordino._addresses import (
+    ROOT,
+    BlockAddress,
+    Instance,
+    Key,
+    Mode,
+    ModuleInstance,
+    ModulePath,
+    Resource,
+)
+from ordino._config import Configuration, Module, Variable
+from ordino._diagnostics import Diagnostics, Range, Severity, did_you_mean, error
+from ordino._functions import Environment, library
+from ordino._graph import NamedValue, Node, ValueKind
+from ordino._hcl import Context, evaluate
+from ordino._scope import origins
+from ordino._scope.conditions import Checked, Checks
+from ordino._scope.expansion import SINGLE, Expansion, UnknownExpansion, expand
+from ordino._scope.memo import Memo
+from ordino._scope.namespaces import Member, Members, Names, collect
+from ordino._scope.objects import Objects
+from ordino._state import CheckResult, State, StoredOutput
+from ordino._values import (
+    DYNAMIC,
+    SENSITIVE,
+    ConversionError,
+    Unknown,
+    Value,
+    deep_marks,
+    number,
+    object_of,
+    string,
+    unknown,
+    unknown_as_null,
+    unmark_deep,
+)
+
+
+class Inputs(Struct, frozen=True, kw_only=True):
+    """What expressions can see of the world outside the configuration."""
+
+    variables: Mapping[str, Value]
+    """The root module's, as they were given: before conversion, and with defaults filled in."""
+    timestamp: str
+    start_directory: str
+    """`path.cwd`: where the command was started, before any `-chdir`."""
+    workspace: str = "default"
+
+
+class Scope:
+    def __init__(
+        self,
+        configuration: Configuration,
+        inputs: Inputs,
+        diagnostics: Diagnostics,
+        *,
+        applying: bool = False,
+        earlier_checks: tuple[CheckResult, ...] = (),
+        condition_severity: Severity = Severity.ERROR,
+    ) -> None:
+        self.configuration = configuration
+        self.objects = Objects()
+        self.checks = Checks(diagnostics, earlier_checks)
+        self.condition_severity = condition_severity
+        self._inputs = inputs
+        self._functions = library(Environment(configuration.dialect, inputs.timestamp, applying))
+        self._memo = Memo(diagnostics)
+        self._contexts: dict[ModuleInstance, Context] = {}
+        self._resource_names: dict[str, dict[Mode, dict[str, dict[str, Resource]]]] = {}
+
+    # Contexts
+
+    def context(self, module: ModuleInstance) -> Context:
+        if module not in self._contexts:
+            lookup = partial(self._lookup, module, self._module(module))
+            self._contexts[module] = Context(lookup, self._functions)
+        return self._contexts[module]
+
+    def instance_context(self, instance: Instance, itself: Value | None = None) -> Context:
+        context = self._keyed_context(instance.module, instance.resource, instance.key)
+        return context if itself is None else context.child({"self": itself})
+
+    def _keyed_context(self, module: ModuleInstance, subject: Resource | str, key: Key) -> Context:
+        def each(name: str) -> Value:
+            assert isinstance(key, str)
+            if name == "key":
+                return string(key)
+            expansion = self.expansion(module, subject)
+            return expansion.each[key] if isinstance(expansion, Expansion) else unknown()
+
+        context = self.context(module)
+        if isinstance(key, int):
+            return context.child({"count": object_of({"index": number(key)})})
+        if isinstance(key, str):
+            return context.child({"each": Names("each", ("key", "value"), each)})
+        return context
+
+    def _module(self, instance: ModuleInstance) -> Module:
+        return self.configuration.modules[instance.path]
+
+    def _lookup(self, at: ModuleInstance, module: Module, name: str, source: Range) -> Member:
+        match name:
+            case "var":
+                return Names(name, module.variables, partial(self.value, ValueKind.VARIABLE, at))
+            case "local":
+                return Names(name, module.locals, partial(self.value, ValueKind.LOCAL, at))
+            case "module":
+                return Names(name, module.calls, partial(self._call, at))
+            case "data" | "resource":
+                mode = Mode.DATA if name == "data" else Mode.MANAGED
+                types = self._resources_by_name(module)[mode]
+                return Names(name, types, lambda kind: self._of_type(at, module, mode, kind))
+            case "path":
+                paths = {"module": module.directory, "root": "."}
+                return _strings(name, {**paths, "cwd": self._inputs.start_directory})
+            case "terraform" | "tofu":
+                return _strings(name, {"workspace": self._inputs.workspace})
+        types = self._resources_by_name(module)[Mode.MANAGED]
+        if name not in types:
+            detail = f'There is nothing named "{name}" here.{did_you_mean(name, types)}'
+            raise error("Invalid reference", detail, source)
+        return self._of_type(at, module, Mode.MANAGED, name)
+
+    # Resources
+
+    def _resources_by_name(self, module: Module) -> dict[Mode, dict[str, dict[str, Resource]]]:
+        if module.directory not in self._resource_names:
+            index = self._resource_names[module.directory] = {mode: {} for mode in Mode}
+            for resource in module.resources:
+                index[resource.mode].setdefault(resource.type, {})[resource.name] = resource
+        return self._resource_names[module.directory]
+
+    def _of_type(self, at: ModuleInstance, module: Module, mode: Mode, kind: str) -> Names:
+        resources = self._resources_by_name(module)[mode][kind]
+        return Names(kind, resources, lambda name: self._resource(at, module, resources[name]))
+
+    def _resource(self, at: ModuleInstance, module: Module, resource: Resource) -> Member:
+        return self.objects.resource(at, resource, module.resources[resource].repetition)
+
+    # Expansion
+
+    def expansion(
+        self, module: ModuleInstance, subject: Resource | str
+    ) -> Expansion | UnknownExpansion:
+        """Of a resource, or of the module call with that name."""
+        inside = self._module(module)
+        block = inside.calls[subject] if isinstance(subject, str) else inside.resources[subject]
+        if block.repetition is None:
+            return SINGLE
+        return self._memo.get(
+            ("expansion", module, subject), lambda: expand(block.repetition, self.context(module))
+        )
+
+    def module_instances(self, path: ModulePath) -> list[ModuleInstance]:
+        """Those that are known: a call whose keys are unknown has none yet."""
+
+        def children() -> list[ModuleInstance]:
+            return [
+                parent.child(path[-1], key)
+                for parent in self.module_instances(path[:-1])
+                if isinstance(expansion := self.expansion(parent, path[-1]), Expansion)
+                for key in expansion.keys
+            ]
+
+        return self._memo.get(("instances", path), children) if path else [ROOT]
+
+    # Module calls
+
+    def _call(self, at: ModuleInstance, name: str) -> Member:
+        repetition = self._module(at).calls[name].repetition
+        if repetition is None:
+            return self._outputs(at.child(name))
+        expansion = self.expansion(at, name)
+        if isinstance(expansion, UnknownExpansion):
+            return Value(DYNAMIC, Unknown(origins=expansion.origins))
+
+        def build() -> Value:
+            return collect(
+                repetition, expansion.keys, lambda key: self._all_outputs(at.child(name, key))
+            )
+
+        return Members(
+            expansion.keys,
+            lambda key: self._outputs(at.child(name, key)),
+            partial(self._memo.get, ("call", at, name), build),
+        )
+
+    def _outputs(self, module: ModuleInstance) -> Members:
+        return Members(
+            self._module(module).outputs,
+            lambda name: self.value(ValueKind.OUTPUT, module, str(name)),
+            partial(self._all_outputs, module),
+        )
+
+    def _all_outputs(self, module: ModuleInstance) -> Value:
+        names = self._module(module).outputs
+        return object_of({name: self.value(ValueKind.OUTPUT, module, name) for name in names})
+
+    # Named values
+
+    def value(self, kind: ValueKind, module: ModuleInstance, name: str) -> Value:
+        return self._memo.get((kind, module, name), lambda: self._compute(kind, module, name))
+
+    def _compute(self, kind: ValueKind, module: ModuleInstance, name: str) -> Value:
+        match kind:
+            case ValueKind.VARIABLE:
+                return self._variable(module, self._module(module).variables[name])
+            case ValueKind.LOCAL:
+                return evaluate(self._module(module).locals[name].expression, self.context(module))
+            case ValueKind.OUTPUT:
+                return self._output(module, name)
+
+    def owner_of_conditions(self, node: Node) -> Checked | None:
+        """The name under which a block's conditions are recorded, if it has any."""
+        if isinstance(node, BlockAddress):
+            block = self.configuration.block(node)
+            if block and (block.lifecycle.preconditions or block.lifecycle.postconditions):
+                return Checked("resource", str(node), str(node))
+        elif isinstance(node, NamedValue) and node.kind is not ValueKind.LOCAL:
+            module = self.configuration.modules[node.module]
+            is_output = node.kind is ValueKind.OUTPUT
+            if (
+                module.outputs[node.name].preconditions
+                if is_output
+                else module.variables[node.name].validations
+            ):
+                return _checked_value(node.kind, ModuleInstance.unkeyed(node.module), node.name)
+        return None
+
+    def _output(self, module: ModuleInstance, name: str) -> Value:
+        output, context = self._module(module).outputs[name], self.context(module)
+        if output.preconditions:
+            owner = _checked_value(ValueKind.OUTPUT, module, name)
+            title = "Module output value precondition failed"
+            self.checks.check(owner, title, output.preconditions, context, self.condition_severity)
+        value = evaluate(output.expression, context)
+        try:
+            value = output.type.apply(value) if output.type else value
+        except ConversionError as problem:
+            detail = f"The value does not suit the output's type: {problem}."
+            raise error("Invalid output value", detail, output.expression.range) from None
+        if module == ROOT and not output.sensitive and deep_marks(value) & SENSITIVE:
+            raise error(
+                "Output refers to sensitive values",
+                "A root module shows its outputs, so one that holds a secret must say so. Add "
+                "`sensitive = true` to it, or wrap what is no secret in nonsensitive().",
+                output.range,
+            )
+        return value.marked(SENSITIVE) if output.sensitive else value
+
+    def _variable(self, module: ModuleInstance, variable: Variable) -> Value:
+        given, source = self._given(module, variable)
+        if given is None or (given.is_null and not variable.nullable):
+            given = variable.default
+        if given is None:
+            raise error(
+                "Required variable not set",
+                f'The variable "{variable.name}" has no default and is not nullable, so it needs '
+                "a value other than null.",
+                source,
+            )
+        try:
+            value = variable.type.apply(given) if variable.type else given
+        except ConversionError as problem:
+            # The path to the fault may hold a sensitive variable's keys.
+            why = "it has the wrong type" if variable.sensitive else problem
+            raise error(
+                "Invalid value for input variable",
+                f"The value does not suit var.{variable.name} ({variable.range}): {why}.",
+                source,
+            ) from None
+        node = NamedValue(ValueKind.VARIABLE, module.path, variable.name)
+        value = origins.through_variable(given, value, node, variable.range)
+        value = value.marked(SENSITIVE) if variable.sensitive else value
+        if variable.validations:
+            self._validate(module, variable, value)
+        return value
+
+    def _given(self, module: ModuleInstance, variable: Variable) -> tuple[Value | None, Range]:
+        if module == ROOT:
+            return self._inputs.variables.get(variable.name), variable.range
+        name, key = module.steps[-1]
+        argument = self._module(module.parent).calls[name].arguments.get(variable.name)
+        if argument is None:
+            return None, variable.range
+        context = self._keyed_context(module.parent, name, key)
+        return evaluate(argument.expression, context), argument.expression.range
+
+    def _validate(self, module: ModuleInstance, variable: Variable, value: Value) -> None:
+        def get(name: str) -> Value:
+            return value if name == variable.name else self.value(ValueKind.VARIABLE, module, name)
+
+        variables = Names("var", self._module(module).variables, get)
+        self.checks.check(
+            _checked_value(ValueKind.VARIABLE, module, variable.name),
+            "Invalid value for variable",
+            variable.validations,
+            self.context(module).child({"var": variables}),
+        )
+
+
+def _strings(prefix: str, texts: Mapping[str, str]) -> Names:
+    return Names(prefix, texts, lambda name: string(texts[name]))
+
+
+def _checked_value(kind: ValueKind, module: ModuleInstance, name: str) -> Checked:
+    block = ModuleInstance.unkeyed(module.path)
+    block_text, instance_text = (
+        f"{each}.{kind}.{name}" if each.steps else f"{kind}.{name}" for each in (block, module)
+    )
+    return Checked(kind.value, block_text, instance_text)
+
+
+def store_output(state: State, name: str, value: Value) -> None:
+    """The state has no place for a null output, nor for marks inside a value."""
+    if value.is_null:
+        state.outputs.pop(name, None)
+    else:
+        plain = unknown_as_null(unmark_deep(value))
+        state.outputs[name] = StoredOutput(plain, sensitive=bool(value.marks & SENSITIVE))
