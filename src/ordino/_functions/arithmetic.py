@@ -6,6 +6,8 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Annotated
 
+from ordino._dialect import OPENTOFU, TERRAFORM
+from ordino._functions import doubles
 from ordino._functions.calling import RefusalError, converted, function, quote
 from ordino._functions.shapes import SEQUENCES, require
 from ordino._values import (
@@ -28,14 +30,14 @@ _DIGITS = string.digits + string.ascii_lowercase + string.ascii_uppercase
 _MAX_RANGE = 1024
 
 
-@function(returns=NUMBER)
+@function(returns=NUMBER, unmarked_unknown_in=[OPENTOFU, TERRAFORM])
 def abs_(value: Numeric) -> Value:
-    return number(numbers.negate(value.data)) if value.data < 0 else value
+    return number(numbers.negate(value.data) if value.data < 0 else value.data or 0)
 
 
 def _rounded(value: Value, divide: Callable[[int, int], int]) -> Value:
     if numbers.is_infinite(value.data) or numbers.as_int(value.data) is not None:
-        return value
+        return number(value.data or 0)  # Which drops the sign of a negative zero.
     return number(int(divide(*value.data.as_integer_ratio())))
 
 
@@ -127,10 +129,6 @@ def parseint(text: Value, base: int) -> int:
     return -magnitude if text.data.startswith("-") else magnitude
 
 
-# The references work out `log` and `pow` in doubles, by methods whose last digit is often not the
-# C library's. That digit shows in results such as floor(log(1000, 10)), so the methods are kept.
-
-
 def _double(value: Value, argument: int) -> float:
     try:
         double = float(value.data)
@@ -147,58 +145,12 @@ def _from_double(double: float) -> Value:
     return number(numbers.from_float(double))
 
 
-def _ln(x: float) -> float:
-    """The natural logarithm by FreeBSD's polynomial in s = f / (2 + f), where x = 2**k * (1 + f)."""
-    if x <= 0 or math.isinf(x):
-        return -math.inf if x == 0 else math.nan if x < 0 else x
-    f, k = math.frexp(x)
-    if f < math.sqrt(2) / 2:
-        f, k = f * 2, k - 1
-    f -= 1
-    s = f / (2 + f)
-    z = s * s
-    w = z * z
-    odd = (0.14798198605116586, 0.1818357216161805, 0.2857142874366239, 0.6666666666666735)
-    even = (0.15313837699209373, 0.22222198432149784, 0.3999999999940942)
-    r = z * reduce(lambda t, c: c + w * t, odd) + w * reduce(lambda t, c: c + w * t, even)
-    half = 0.5 * f * f
-    return k * 0.6931471803691238 - ((half - (s * (half + r) + k * 1.9082149292705877e-10)) - f)
-
-
-def _power(x: float, y: float) -> float:
-    """The whole part of the exponent goes by repeated squaring, and the rest through `exp`."""
-    if x == 0 and y < 0:
-        return math.inf
-    if x < 0 and math.isfinite(x) and math.isfinite(y) and not y.is_integer():
-        return math.nan
-    if x == 0 or math.isinf(x) or math.isinf(y):
-        return math.pow(x, y)
-    if abs(y) == 0.5:
-        return math.sqrt(x) if y > 0 else 1 / math.sqrt(x)
-    fraction, whole = math.modf(abs(y))
-    if fraction > 0.5:
-        fraction, whole = fraction - 1, whole + 1
-    product, scale = math.exp(fraction * _ln(x)) if fraction else 1.0, 0
-    square, square_scale = math.frexp(x)
-    for bit in reversed(f"{int(whole):b}"):
-        if bit == "1":
-            product, scale = product * square, scale + square_scale
-        square, shift = math.frexp(square * square)
-        square_scale = 2 * square_scale + shift
-    if y < 0:
-        product, scale = 1 / product, -scale
-    try:
-        return math.ldexp(product, scale)
-    except OverflowError:
-        return math.copysign(math.inf, product)
-
-
 @function(returns=NUMBER)
 def log(value: Numeric, base: Numeric) -> Value:
-    top, bottom = _ln(_double(value, 0)), _ln(_double(base, 1))
+    top, bottom = doubles.ln(_double(value, 0)), doubles.ln(_double(base, 1))
     return _from_double(top / bottom if bottom else top * math.inf)
 
 
 @function(returns=NUMBER)
 def pow_(value: Numeric, power: Numeric) -> Value:
-    return _from_double(_power(_double(value, 0), _double(power, 1)))
+    return _from_double(doubles.power(_double(value, 0), _double(power, 1)))

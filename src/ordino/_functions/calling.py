@@ -13,7 +13,7 @@ annotated `Environment` is supplied and takes no argument.
 """
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from enum import Flag, auto
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
@@ -158,7 +158,8 @@ class _Parameter:
         )
         takes = next((extra for extra in extras if isinstance(extra, Takes)), Takes(0))
         self.name = name
-        self.type: Type = next((e for e in extras if not isinstance(e, Takes)), _PLAIN[base].type)
+        types: list[Type] = [extra for extra in extras if not isinstance(extra, Takes)]
+        self.type = types[0] if types else _PLAIN[base].type
         self.unwrap = _PLAIN[base].unwrap
         self.takes_null = Takes.NULL in takes
         self.takes_unknown = Takes.UNKNOWN in takes
@@ -188,6 +189,7 @@ class Declaration(Struct, frozen=True):
     returns: Type | Callable[..., Type] | None
     nullable: bool
     impure: bool
+    unmarked_unknown_in: Collection[Dialect]
 
 
 _DECLARED: dict[tuple[str, Dialect | None], Declaration] = {}
@@ -200,6 +202,7 @@ def function(
     returns: Type | Callable[..., Type] | None = None,
     nullable: bool = False,
     impure: bool = False,
+    unmarked_unknown_in: Collection[Dialect] = (),
     dialect: Dialect | None = None,
 ) -> Callable[[_Body], _Body]:
     """Declare a built-in, named as its body is but for a trailing underscore.
@@ -207,12 +210,15 @@ def function(
     `returns` is the type of an unknown result, where the annotation does not tell. If it is a
     function, it sees the arguments as values before the body does, known or not, and may refuse
     them. An unknown result is certain not to be null unless `nullable`. An `impure` function runs
-    only during an apply. A declaration for one `dialect` overrides the general one.
+    only during an apply. In the dialects of `unmarked_unknown_in`, the result takes the arguments'
+    marks only once it is known. A declaration for one `dialect` overrides the general one.
     """
 
     def declare(body: _Body) -> _Body:
-        declared = Declaration(name or body.__name__.rstrip("_"), body, returns, nullable, impure)
-        _DECLARED[declared.name, dialect] = declared
+        called = name or body.__name__.rstrip("_")
+        _DECLARED[called, dialect] = Declaration(
+            called, body, returns, nullable, impure, unmarked_unknown_in
+        )
         return body
 
     return declare
@@ -236,6 +242,7 @@ class Builtin(Function):
         result = _PLAIN[signature.return_annotation]
         self._wrap = result.wrap
         self._returns = declared.returns or result.type
+        self._marks_unknowns = environment.dialect not in declared.unmarked_unknown_in
         self._postponed = declared.impure and not environment.applying
 
     def call(self, arguments: Sequence[Value]) -> Value:
@@ -255,7 +262,7 @@ class Builtin(Function):
         if not (result.is_known or result.type is DYNAMIC or self._declared.nullable):
             certain = replace(result.data.refinements, not_null=True)
             result = unknown(result.type, result, refinements=certain).marked(result.marks)
-        return result.marked(marks)
+        return result.marked(marks) if result.is_known or self._marks_unknowns else result
 
     def _parameters_for(self, count: int) -> list[_Parameter]:
         name, parameters = self._declared.name, self._parameters

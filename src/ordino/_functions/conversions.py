@@ -4,15 +4,17 @@ from typing import Annotated
 
 from ordino._diagnostics import Diagnostic
 from ordino._dialect import OPENTOFU
-from ordino._functions.calling import Anything, RefusalError, Takes, function, quote
+from ordino._functions.calling import Anything, Environment, RefusalError, Takes, function, quote
 from ordino._hcl import UnsupportedError
 from ordino._values import (
     BOOL,
     DYNAMIC,
     EPHEMERAL,
+    NOT_NULL,
     NUMBER,
     SENSITIVE,
     STRING,
+    TRUE,
     ConversionError,
     ListType,
     MapType,
@@ -31,23 +33,20 @@ AsItIs = Annotated[Value, Takes.ANYTHING | Takes.MARKED]
 
 
 def _declare_conversion(name: str, wanted: Type) -> None:
-    def conversion(value: AsItIs) -> Value:
+    @function(name, nullable=True)
+    def conversion(environment: Environment, value: AsItIs) -> Value:
         try:
-            return convert(value, wanted)
+            result = convert(value, wanted)
         except ConversionError as failure:
             if value.type is STRING and value.is_known and not value.is_null:
                 message = f"{{}} cannot be converted to {type_name(wanted)}"
                 raise RefusalError(message, quote(value.data), argument=0) from None
-            message = f"{type_name(value.type)} cannot be converted to {type_name(wanted)}: {{}}"
+            message = f"this value cannot be converted to {type_name(wanted)}: {{}}"
             raise RefusalError(message, failure, argument=0) from None
-
-    def forgetful_conversion(value: AsItIs) -> Value:
-        """OpenTofu keeps nothing of an unknown: no mark, element type or refinement."""
-        result = conversion(value)
-        return result if value.is_known else unknown(wanted, value)
-
-    function(name, nullable=True)(conversion)
-    function(name, nullable=True, dialect=OPENTOFU)(forgetful_conversion)
+        if value.is_known:
+            return result
+        # An unknown loses its element type and refinements, and in OpenTofu even its marks.
+        return unknown(wanted, value).marked(0 if environment.dialect == OPENTOFU else value.marks)
 
 
 _declare_conversion("tostring", STRING)
@@ -78,16 +77,20 @@ def nonsensitive(value: AsItIs) -> Value:
     return value.unmarked().marked(value.marks & ~SENSITIVE)
 
 
-@function()
-def issensitive(value: AsItIs) -> Value:
-    return boolean(bool(value.marks & SENSITIVE)) if value.is_known else unknown(BOOL, value)
+@function(nullable=True)
+def issensitive(environment: Environment, value: AsItIs) -> Value:
+    if value.is_known:
+        return boolean(bool(value.marks & SENSITIVE))
+    if environment.dialect == OPENTOFU:
+        return unknown(BOOL, value, refinements=NOT_NULL)
+    return TRUE if value.marks & SENSITIVE else unknown(BOOL, value)
 
 
 @function(nullable=True)
-def ephemeralasnull(value: AsItIs) -> Value:
+def ephemeralasnull(environment: Environment, value: AsItIs) -> Value:
     def blank(_path: Path, part: Value) -> Value:
         lasting = part.marks & ~EPHEMERAL
-        if not part.is_known:
+        if not part.is_known and (part.marks & EPHEMERAL or environment.dialect == OPENTOFU):
             return unknown(part.type, part).marked(lasting)
         return Value(part.type, None, lasting) if part.marks & EPHEMERAL else part
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Annotated
 from urllib.parse import quote_plus, unquote_plus
 
+from ordino._dialect import OPENTOFU
 from ordino._functions.calling import (
     MAX_CHARACTERS,
     Anything,
@@ -65,7 +66,7 @@ def base64encode(text: str) -> str:
     return to_base64(text.encode())
 
 
-@function()
+@function(unmarked_unknown_in=[OPENTOFU])
 def base64decode(encoded: str) -> str:
     try:
         return from_base64(encoded).decode()
@@ -82,7 +83,7 @@ def base64gzip(text: str) -> str:
     return to_base64(gzip(text.encode()))
 
 
-@function()
+@function(unmarked_unknown_in=[OPENTOFU])
 def base64gunzip(encoded: str) -> str:
     import gzip
 
@@ -110,7 +111,7 @@ def _codec(name: str) -> str:
 @function()
 def textencodebase64(text: str, encoding: str) -> str:
     codec = _codec(encoding)
-    if codec == "utf-16" and text:
+    if codec == "utf-16":
         return to_base64(codecs.BOM_UTF16_BE + text.encode("utf-16-be"))
     try:
         return to_base64(text.encode(codec)) if text else ""
@@ -148,6 +149,11 @@ def jsonencode(value: Anything) -> Value:
             return string(to_json(value).decode())
         except ValueError:
             raise RefusalError("infinity has no JSON form", argument=0) from None
+    return unknown_text(value)
+
+
+def unknown_text(value: Value) -> Value:
+    """The JSON or HCL for a value that is not wholly known. Its type may tell how that starts."""
     prefix = ""
     if value.is_known or value.data.refinements.not_null:
         if isinstance(value.type, MAPPINGS + SEQUENCES):

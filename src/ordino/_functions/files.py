@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ordino._functions.calling import RefusalError, function, quote
+from ordino._dialect import OPENTOFU
+from ordino._functions.calling import Environment, RefusalError, function, quote
 from ordino._functions.encodings import to_base64
 from ordino._functions.globs import glob
 from ordino._values import STRING, SetType, Value, set_of, string
@@ -75,7 +76,7 @@ def opened(path: str) -> Iterator[io.BufferedReader]:
         raise _unreadable(path, failure) from None
 
 
-@function()
+@function(unmarked_unknown_in=[OPENTOFU])
 def file(path: str) -> str:
     with opened(path) as stream:
         data = stream.read()
@@ -87,13 +88,13 @@ def file(path: str) -> str:
         ) from None
 
 
-@function()
+@function(unmarked_unknown_in=[OPENTOFU])
 def filebase64(path: str) -> str:
     with opened(path) as stream:
         return to_base64(stream.read())
 
 
-@function()
+@function(unmarked_unknown_in=[OPENTOFU])
 def fileexists(path: str) -> bool:
     try:
         mode = _located(path).stat().st_mode
@@ -107,10 +108,12 @@ def fileexists(path: str) -> bool:
     return True
 
 
-@function(returns=SetType(STRING))
-def fileset(directory: str, pattern: str) -> Value:
+@function(returns=SetType(STRING), unmarked_unknown_in=[OPENTOFU])
+def fileset(environment: Environment, directory: str, pattern: str) -> Value:
     if "\0" in directory + pattern:
         raise RefusalError("a path cannot hold a zero byte")
+    if environment.dialect != OPENTOFU:
+        pattern = pattern.replace("[!", "[\\!")  # Terraform negates a class only with ^.
     directory = _clean(directory)
     names = []
     for path in glob(_clean(f"{directory}/{pattern}")):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import Annotated
 
+from ordino._dialect import TERRAFORM
 from ordino._functions.calling import (
     STRINGS,
     Marked,
@@ -32,6 +33,8 @@ from ordino._values import (
     tuple_of,
     unknown,
 )
+
+_NO_DEFAULT = Value(DYNAMIC, None)
 
 
 @function()
@@ -68,23 +71,20 @@ def _missing(key: Value) -> RefusalError:
     return RefusalError("there is no key {}, and no default", quote(key.data), argument=1)
 
 
-def _lookup_type(mapping: Value, key: Value, default: Value | None = None) -> Type:
+def _lookup_type(mapping: Value, key: Value, default: Value = _NO_DEFAULT) -> Type:
     require(mapping, MAPPINGS, 0)
     match mapping.type:
         case MapType(element):
-            if default is not None:
+            if default is not _NO_DEFAULT:
                 converted(default, element, 2)
             return element
         case ObjectType(attributes) if key.is_known:
             if key.data in attributes:
                 return attributes[key.data]
-            if default is None:
+            if default is _NO_DEFAULT:
                 raise _missing(key)
             return default.type
     return DYNAMIC
-
-
-_NO_DEFAULT = Value(DYNAMIC, None)
 
 
 @function(returns=_lookup_type, nullable=True)
@@ -99,6 +99,18 @@ def lookup(
     if found is default and isinstance(mapping.type, MapType):
         found = converted(default, mapping.type.element, 2)
     return found.marked(mapping.marks | key.marks)
+
+
+@function("lookup", nullable=True, dialect=TERRAFORM)
+def _lookup_with_marked_unknowns(
+    mapping: Annotated[Value, Takes.UNKNOWN | Takes.MARKED],
+    key: Annotated[Value, STRING, Takes.UNKNOWN | Takes.MARKED],
+    default: Annotated[Value, Takes.ANYTHING | Takes.MARKED] = _NO_DEFAULT,
+) -> Value:
+    result_type = _lookup_type(mapping, key, default)
+    if mapping.is_known and key.is_known:
+        return lookup(mapping, key, default)
+    return unknown(result_type, mapping, key).marked(mapping.marks | key.marks)
 
 
 def _shared_type(mappings: tuple[Value, ...]) -> Type | None:

@@ -97,7 +97,10 @@ def cidrsubnet(prefix: str, new_bits: int, subnet_number: Annotated[Value, NUMBE
 @function()
 def cidrsubnets(prefix: str, *new_bits: int) -> list[str]:
     network = _parse(prefix)
-    subnets, free = [], network.start
+    if new_bits and not network.start:
+        raise RefusalError("a range that starts at address zero can only be split with cidrsubnet")
+    subnets: list[str] = []
+    free = network.start
     for position, extension in enumerate(new_bits, 1):
         if not 1 <= extension <= 32:
             raise RefusalError("a prefix can be extended by 1 to 32 bits", argument=position)

@@ -28,6 +28,26 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _REFERENCE = re.compile(r"\$(?:\$|(\w+)|\{(\w+)\})")
+_PROPERTY = re.compile(r"\\Q.*?(?:\\E|\Z)|(\\[pP]\{\^?)([\w -]+)\}|\\.", re.DOTALL)
+_CATEGORY_NAMES = """
+    L:Letter Lu:UppercaseLetter Ll:LowercaseLetter Lt:TitlecaseLetter Lm:ModifierLetter
+    Lo:OtherLetter M:Mark M:CombiningMark Mn:NonspacingMark Mc:SpacingMark Me:EnclosingMark
+    N:Number Nd:DecimalNumber Nd:digit Nl:LetterNumber No:OtherNumber P:Punctuation P:punct
+    Pc:ConnectorPunctuation Pd:DashPunctuation Ps:OpenPunctuation Pe:ClosePunctuation
+    Pi:InitialPunctuation Pf:FinalPunctuation Po:OtherPunctuation S:Symbol Sm:MathSymbol
+    Sc:CurrencySymbol Sk:ModifierSymbol So:OtherSymbol Z:Separator Zs:SpaceSeparator
+    Zl:LineSeparator Zp:ParagraphSeparator C:Other Cc:Control Cc:cntrl Cf:Format Co:PrivateUse
+"""
+_CATEGORIES = {name.lower(): code for code, name in re.findall(r"(\w+):(\w+)", _CATEGORY_NAMES)}
+
+
+def _respelled(escape: re.Match[str]) -> str:
+    """The references take a Unicode class in any case and by its long name, but RE2 does not."""
+    if not escape[1]:
+        return escape[0]
+    return (
+        f"{escape[1]}{_CATEGORIES.get(re.sub('[-_ ]', '', escape[2].lower()), escape[2].title())}}}"
+    )
 
 
 class _Pattern:
@@ -38,7 +58,7 @@ class _Pattern:
         options.log_errors = False
         options.max_mem = 128 << 20
         try:
-            self._compiled = re2.compile(source.encode(), options)
+            self._compiled = re2.compile(_PROPERTY.sub(_respelled, source).encode(), options)
         except re2.error as failure:
             reason = failure.args[0].decode(errors="replace")
             raise RefusalError("the pattern is not valid: {}", reason, argument=argument) from None

@@ -41,7 +41,7 @@ _ONLY_IN = {
 
 
 class _Library(Mapping[str, Function]):
-    def __init__(self, environment: Environment) -> None:
+    def __init__(self, environment: Environment, *, files: bool) -> None:
         self._environment = environment
         self._loaded: dict[str, Function] = {}
         self._families = {
@@ -49,6 +49,7 @@ class _Library(Mapping[str, Function]):
             for family, names in _FAMILIES.items()
             for name in names.split()
             if _ONLY_IN.get(name, environment.dialect) == environment.dialect
+            if files or not name.startswith("file")
             for spelling in ((name,) if "::" in name else (name, f"core::{name}"))
         }
 
@@ -72,4 +73,9 @@ class _Library(Mapping[str, Function]):
 @lru_cache(maxsize=8)
 def library(environment: Environment) -> Mapping[str, Function]:
     """The dialect's functions by name. File names are relative to the process's directory."""
-    return _Library(environment)
+    return _Library(environment, files=True)
+
+
+@lru_cache(maxsize=8)
+def library_without_files(environment: Environment) -> Mapping[str, Function]:
+    return _Library(environment, files=False)

@@ -20,7 +20,7 @@ from ordino._values import (
 INDEXED = (ListType, TupleType)
 SEQUENCES = (ListType, TupleType, SetType)
 MAPPINGS = (MapType, ObjectType)
-_WANTED = {
+_WANTED: dict[tuple[type, ...], str] = {
     INDEXED: "a list or tuple",
     SEQUENCES: "a list, set or tuple",
     MAPPINGS: "a map or object",

@@ -9,7 +9,9 @@ from functools import lru_cache
 from typing import Annotated
 from unicodedata import normalize
 
-from ordino._diagnostics import DiagnosticError, Range, SourceFile, did_you_mean
+from msgspec import Struct
+
+from ordino._diagnostics import DiagnosticError, Range, SourceFile, did_you_mean, error
 from ordino._dialect import TERRAFORM
 from ordino._functions.calling import (
     Environment,
@@ -21,7 +23,7 @@ from ordino._functions.calling import (
     quote,
 )
 from ordino._functions.files import file
-from ordino._functions.registry import library
+from ordino._functions.registry import library, library_without_files
 from ordino._functions.shapes import MAPPINGS, require
 from ordino._functions.tfvars import is_identifier
 from ordino._hcl import (
@@ -33,51 +35,60 @@ from ordino._hcl import (
     parse_template,
     traversals,
 )
-from ordino._values import STRING, Value, deep_marks, unmark_deep
+from ordino._values import DYNAMIC, STRING, Marks, Value, deep_marks, unknown, unmark_deep
 
-Text = Annotated[Value, STRING, Takes.MARKED]
-
+_NO_FILE = "<template>"
+_WITHHELD = "The details are not shown, because they could reveal a sensitive value"
 _DEPTH_SETTING = "TF_TEMPLATE_RECURSION_DEPTH"
 _MAX_DEPTH = 1024
 _FRAMES_PER_TEMPLATE = 100
-_depth = ContextVar("depth", default=0)
+_MAX_OVERRUNS = 1000
+_TOO_DEEP = "templates render each other without end; look for one that renders itself"
+
+
+class _Nesting(Struct):
+    depth: int = 0
+    overruns: int = 0
+    """Passing the depth limit is an error like any other, which a branch not taken may discard."""
+
+
+_nesting: ContextVar[_Nesting | None] = ContextVar("nesting", default=None)
 
 
 class _RunawayError(Exception):
-    """No diagnostic, so that it ends every template at once. One that includes itself twice would
-    otherwise meet the limit 2**1024 times."""
+    """Ends every template at once. One that renders itself twice would overrun 2**1024 times."""
 
 
-def _depth_limit(environment: Environment) -> int:
+def _check_depth(environment: Environment, nesting: _Nesting) -> None:
     if environment.dialect == TERRAFORM:
-        return 0
+        raise RefusalError("in Terraform, one template cannot render another")
     try:
-        return min(int(os.environ.get(_DEPTH_SETTING) or _MAX_DEPTH), _MAX_DEPTH)
+        limit = min(int(os.environ.get(_DEPTH_SETTING) or _MAX_DEPTH), _MAX_DEPTH)
     except ValueError:
         raise RefusalError(f"{_DEPTH_SETTING} must be a whole number") from None
+    if nesting.depth > limit:
+        nesting.overruns += 1
+        raise _RunawayError if nesting.overruns > _MAX_OVERRUNS else RefusalError(_TOO_DEEP)
 
 
 @contextmanager
 def _one_deeper(environment: Environment) -> Iterator[None]:
-    depth, limit = _depth.get(), _depth_limit(environment)
-    if depth > limit:
-        if depth and limit:
-            raise _RunawayError
-        raise RefusalError(f"in {environment.dialect.title}, one template cannot render another")
-    frames = sys.getrecursionlimit()
+    nesting = _nesting.get() or _Nesting()
+    if nesting.depth:
+        _check_depth(environment, nesting)
+    outer, frames = _nesting.set(nesting), sys.getrecursionlimit()
     sys.setrecursionlimit(frames + _FRAMES_PER_TEMPLATE)
-    outer = _depth.set(depth + 1)
+    nesting.depth += 1
     try:
         yield
     except _RunawayError:
-        if depth:
+        if nesting.depth > 1:
             raise
-        raise RefusalError(
-            f"templates render each other more than {limit} deep; look for one that renders itself"
-        ) from None
+        raise RefusalError(_TOO_DEEP) from None
     finally:
-        _depth.reset(outer)
+        nesting.depth -= 1
         sys.setrecursionlimit(frames)
+        _nesting.reset(outer)
 
 
 @lru_cache(maxsize=64)
@@ -92,50 +103,74 @@ def _evaluate(environment: Environment, name: str, text: str, variables: Value) 
     for variable, place in uses.items():
         if variable not in variables.entries:
             hint = did_you_mean(variable, variables.entries)
-            raise RefusalError("there is no {}, which {} uses.{}", quote(variable), place, hint)
-    scope = Context(lambda variable, _: variables.entries[variable], library(environment))
+            detail = f'The variables given to it have no "{variable}".{hint}'
+            raise error("Unknown template variable", detail, place)
+    functions = library(environment)
+    if environment.dialect == TERRAFORM and name == _NO_FILE:
+        functions = library_without_files(environment)
     with _one_deeper(environment):
-        return evaluate(template, scope)
+        return evaluate(template, Context(lambda name, _: variables.entries[name], functions))
 
 
 def _render(
-    environment: Environment, source: Value, name: str, text: str, variables: Value, *, hide: bool
+    environment: Environment,
+    name: str,
+    text: str,
+    variables: Value,
+    source: Value,
+    *,
+    secret: Marks,
 ) -> Value:
-    """`hide` says that the variables are secret, though their marks may have been taken off."""
+    """The result is marked like its `source`, and with `secret`, the marks off the variables."""
     require(variables, MAPPINGS, 1)
     for variable in variables.entries:
         if not is_identifier(variable):
             raise RefusalError("{} cannot be a variable's name", quote(variable), argument=1)
     try:
-        return _evaluate(environment, name, text, variables).marked(source.marks)
+        result = _evaluate(environment, name, text, variables)
     except UnsupportedError:
         raise
     except DiagnosticError as failure:
         first = failure.diagnostics[0]
+        if _TOO_DEEP in first.detail:
+            raise RefusalError(_TOO_DEEP) from None  # Once, and not once for each level.
         place = "the sensitive template" if source.marks else first.subject or name
-        detail = (
-            "The details could reveal a sensitive value" if hide or source.marks else first.detail
-        )
+        detail = _WITHHELD if secret or source.marks else first.detail
         raise CallError(f"in {place}: {first.summary}. {detail}") from None
+    if result.is_null and environment.dialect == TERRAFORM:
+        raise RefusalError("the template's result is null")
+    return result.marked(source.marks | secret)
 
 
 @function(nullable=True)
-def templatefile(environment: Environment, path: Text, variables: Marked) -> Value:
-    marks, plain = deep_marks(variables), unmark_deep(variables)
+def templatefile(
+    environment: Environment,
+    path: Annotated[Value, STRING, Takes.UNKNOWN | Takes.MARKED],
+    variables: Annotated[Value, Takes.UNKNOWN | Takes.UNTYPED | Takes.MARKED],
+) -> Value:
+    marks = deep_marks(variables)
+    if not (path.is_known and variables.is_known):
+        marks |= path.marks if environment.dialect == TERRAFORM else 0
+        return unknown(DYNAMIC, path, variables).marked(marks)
     text = normalize("NFC", file(path.data))
-    return _render(environment, path, path.data, text, plain, hide=bool(marks)).marked(marks)
+    return _render(environment, path.data, text, unmark_deep(variables), path, secret=marks)
 
 
 @function(nullable=True)
-def templatestring(environment: Environment, template: Text, variables: Marked) -> Value:
-    marks = variables.marks
-    result = _render(environment, template, "template", template.data, variables, hide=bool(marks))
-    return result.marked(marks)
+def templatestring(
+    environment: Environment, template: Annotated[Value, STRING, Takes.MARKED], variables: Marked
+) -> Value:
+    return _render(
+        environment, _NO_FILE, template.data, variables, template, secret=variables.marks
+    )
 
 
 @function("templatestring", returns=STRING, dialect=TERRAFORM)
-def _templatestring_as_string(environment: Environment, template: Text, variables: Marked) -> Value:
-    result = templatestring(environment, template, variables)
-    if result.is_null:
-        raise RefusalError("the template's result is null")
+def _templatestring_of_strings(
+    environment: Environment, template: Marked, variables: Marked
+) -> Value:
+    if template.type is not STRING:
+        raise RefusalError("the template must be a string", argument=0)
+    plain, marks = unmark_deep(variables), deep_marks(variables)
+    result = _render(environment, _NO_FILE, template.data, plain, template, secret=marks)
     return converted(result, STRING)

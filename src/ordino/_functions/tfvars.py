@@ -2,19 +2,30 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Annotated
 
 from ordino._diagnostics import DiagnosticError, SourceFile
 from ordino._dialect import TERRAFORM
-from ordino._functions.calling import Environment, RefusalError, Takes, function, quote
+from ordino._functions.calling import RefusalError, Takes, function, quote
+from ordino._functions.encodings import unknown_text
 from ordino._functions.graphemes import graphemes
 from ordino._functions.shapes import MAPPINGS, require
 from ordino._hcl import evaluate, parse_file
-from ordino._values import STRING, MapType, Value, convert, object_of
+from ordino._values import (
+    STRING,
+    MapType,
+    Value,
+    convert,
+    is_wholly_known,
+    object_of,
+    string,
+    unknown,
+)
 
-Known = Annotated[Value, Takes.ONLY_WHOLLY_KNOWN]
+Undecided = Annotated[Value, Takes.UNKNOWN | Takes.UNTYPED]
 
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t", '"': r"\"", "\\": r"\\"}
 
 
@@ -33,46 +44,78 @@ def _quoted(text: str) -> str:
     return '"' + re.sub(r"([$%])\{", r"\1\1{", "".join(map(_escaped, text))) + '"'
 
 
-def _assignments(mapping: Value, indent: str) -> Iterator[str]:
+def _assignments(mapping: Value) -> Iterator[str]:
     """Neighbours that each fit on one line have their equals signs aligned."""
-    pairs: Iterable[tuple[str, str]] = [
-        (key if is_identifier(key) else _quoted(key), _expression(mapping.entries[key], indent))
+    pairs = [
+        (key if is_identifier(key) else _quoted(key), _expression(mapping.entries[key]))
         for key in sorted(mapping.entries)
     ]
     for is_long, neighbours in itertools.groupby(pairs, key=lambda pair: "\n" in pair[1]):
         run = [(key, len(graphemes(key)), text) for key, text in neighbours]
         column = 0 if is_long else max(width for _, width, _ in run)
-        yield from (f"{indent}{key}{' ' * (column - width)} = {text}\n" for key, width, text in run)
+        yield from (f"{key}{' ' * (column - width)} = {text}\n" for key, width, text in run)
 
 
-def _expression(value: Value, indent: str) -> str:
+def _expression(value: Value) -> str:
     match value.data:
         case None:
             return "null"
         case str(text):
             return _quoted(text)
         case tuple(elements):
-            return f"[{', '.join(_expression(element, indent) for element in elements)}]"
+            return f"[{', '.join(map(_expression, elements))}]"
         case dict(entries):
-            lines = "".join(_assignments(value, indent + "  "))
-            return f"{{\n{lines}{indent}}}" if entries else "{}"
+            return "{\n" + "".join(_assignments(value)) + "}" if entries else "{}"
     return str(convert(value, STRING).data)
 
 
-@function("provider::terraform::encode_expr", nullable=True)
-def encode_expr(value: Known) -> str:
-    return _expression(value, "")
+def _indented(text: str) -> str:
+    """A line that leaves brackets open starts a level, which lasts until all of them close."""
+    lines: list[str] = []
+    depth = 0
+    levels: list[int] = []  # The depth before each level.
+    for line in text.split("\n"):
+        code = _STRING.sub("", line)
+        change = sum(map(code.count, "[{")) - sum(map(code.count, "]}"))
+        while levels and depth + change <= levels[-1]:
+            levels.pop()
+        lines.append("  " * len(levels) + line)
+        if change > 0:
+            levels.append(depth)
+        depth += change
+    return "\n".join(lines)
 
 
-@function("provider::terraform::encode_tfvars", nullable=True)
-def encode_tfvars(environment: Environment, variables: Known) -> str:
+@function("provider::terraform::encode_expr", returns=STRING, nullable=True)
+def encode_expr(value: Value) -> Value:
+    if not is_wholly_known(value):
+        raise RefusalError("part of the value is not known until the apply", argument=0)
+    return string(_indented(_expression(value)))
+
+
+@function("provider::terraform::encode_expr", dialect=TERRAFORM)
+def _encode_expr_or_wait(value: Undecided) -> Value:
+    return encode_expr(value) if is_wholly_known(value) else unknown_text(value)
+
+
+def _tfvars(variables: Value) -> Value:
     require(variables, MAPPINGS, 0)
-    if isinstance(variables.type, MapType) and environment.dialect != TERRAFORM:
-        raise RefusalError("an object is required, not a map", argument=0)
     for name in variables.entries:
         if not is_identifier(name):
             raise RefusalError("{} cannot be a variable's name", quote(name), argument=0)
-    return "".join(_assignments(variables, ""))
+    return string(_indented("".join(_assignments(variables))))
+
+
+@function("provider::terraform::encode_tfvars", returns=STRING, nullable=True)
+def encode_tfvars(variables: Value) -> Value:
+    if isinstance(variables.type, MapType) or not is_wholly_known(variables):
+        raise RefusalError("an object that is wholly known is required", argument=0)
+    return _tfvars(variables)
+
+
+@function("provider::terraform::encode_tfvars", dialect=TERRAFORM)
+def _encode_tfvars_or_wait(variables: Undecided) -> Value:
+    return _tfvars(variables) if is_wholly_known(variables) else unknown(STRING, variables)
 
 
 @function("provider::terraform::decode_tfvars", nullable=True)

@@ -20,7 +20,7 @@ _TERM = re.compile(rf"(?=\.?[0-9])0*([0-9]{{0,19}})(?:\.([0-9]*))?({'|'.join(_UN
 _STAMP = r"(\d{4})-(\d\d)-(\d\d)T(%s):(\d\d):(\d\d)(?:[%s](\d+))?(Z|[+-](?:%s))"
 _STRICT = re.compile(_STAMP % (r"\d\d", ".", r"(?:[01]\d|2[0-3]):[0-5]\d"), re.ASCII)
 _LENIENT = re.compile(_STAMP % (r"\d\d?", ".,", r"(?:[01]\d|2[0-4]):(?:[0-5]\d|60)"), re.ASCII)
-_DATE_TOKEN = re.compile(r"''|'((?:[^']|'')*+)'|([A-Za-z])\2*|'")
+_DATE_TOKEN = re.compile(r"''|'((?:[^']|'')*+)(?:'|(?<='')\Z)|([A-Za-z])\2*|'")
 _MONTHS = (
     *("January", "February", "March", "April", "May", "June", "July"),
     *("August", "September", "October", "November", "December"),
@@ -39,7 +39,7 @@ class Moment(Struct, frozen=True):
 
     @classmethod
     def of(cls, *parts: str | None) -> "Moment":
-        """From the texts of the year down to the second, a fraction and a zone. Raises ValueError."""
+        """From the texts of year to second, a fraction and a zone. Raises ValueError."""
         *whole, fraction, zone = parts
         year, month, day, hour, minute, second = (int(part or 0) for part in whole)
         cycles, year = divmod(year, 400)
@@ -107,7 +107,7 @@ def _duration(text: str) -> int:
         )
     total = 0
     for whole, fraction, unit in _TERM.findall(terms):
-        fraction = fraction[:18]
+        fraction = fraction[: 19 if fraction[:19] < str(2**63) else 18]  # What fits 64 bits.
         part = int(fraction or 0) * (_UNITS[unit] / 10 ** len(fraction))
         total += int(whole or 0) * _UNITS[unit] + int(part)
     total = -total if text.startswith("-") else total
@@ -143,7 +143,7 @@ def formatdate(layout: str, timestamp: str) -> str:
     fields = _moment(timestamp, 1).fields() | {"''": "'"}
 
     def substitute(token: re.Match[str]) -> str:
-        if token[1] is not None:
+        if token[1]:
             return token[1].replace("''", "'")
         if token[0] == "'":
             raise RefusalError("an apostrophe is not closed; write '' for a plain one", argument=0)

@@ -12,9 +12,7 @@ from ordino._functions.calling import MAX_ELEMENTS, RefusalError, Takes, functio
 from ordino._functions.encodings import from_base64
 from ordino._functions.times import Moment
 from ordino._values import (
-    BOOL,
     FALSE,
-    NUMBER,
     STRING,
     TRUE,
     ObjectType,
@@ -163,16 +161,18 @@ class _Reader:
         value = _resolve(tag, event.value, quoted=event.style in ("'", '"'))
         if value is None:
             raise _refusal(event, f"{{}} is not a usable {tag or 'number'}", quote(event.value))
-        return value
+        # A block scalar is read like a plain one, and only then made a string: yes becomes "true".
+        return convert(value, STRING) if event.style and not tag else value
 
     def _mapping(self, start: Any, depth: int) -> Value:
         self._tag(start, "map")
         entries: dict[str, Value] = {}
         for event in self._until_end():
-            key, value = self._value(event, depth), self._value(next(self._events), depth)
-            if key.is_null or key.type not in (STRING, NUMBER, BOOL):
-                raise _refusal(event, "a key must be a string, a number or a bool")
-            if key.data != "<<" or getattr(event, "tag", None):
+            key = self._scalar(event) if isinstance(event, yaml.ScalarEvent) else null()
+            if key.is_null:
+                raise _refusal(event, "a key must be written as a string, a number or a bool")
+            value = self._value(next(self._events), depth)
+            if key.data != "<<" or event.tag:
                 entries[convert(key, STRING).data] = value
             elif isinstance(value.type, ObjectType):
                 entries.update(value.entries)
@@ -217,8 +217,8 @@ def _events(value: Value) -> Iterator[yaml.Event]:
 def yamlencode(
     value: Annotated[Value, Takes.NULL | Takes.UNTYPED | Takes.ONLY_WHOLLY_KNOWN],
 ) -> str:
+    # The stream is left open, since libyaml's versions differ on when its end gets a marker.
     events = [yaml.StreamStartEvent(), yaml.DocumentStartEvent(), *_events(value)]
     stream = io.StringIO()
-    events += [yaml.DocumentEndEvent(), yaml.StreamEndEvent()]
-    yaml.emit(events, stream, yaml.CBaseDumper, allow_unicode=True)
-    return stream.getvalue()
+    yaml.emit([*events, yaml.DocumentEndEvent()], stream, yaml.CBaseDumper, allow_unicode=True)
+    return stream.getvalue() + ("" if isinstance(value.data, str | tuple | dict) else "...\n")
