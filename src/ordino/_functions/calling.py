@@ -158,7 +158,7 @@ class _Parameter:
         )
         takes = next((extra for extra in extras if isinstance(extra, Takes)), Takes(0))
         self.name = name
-        types: list[Type] = [extra for extra in extras if not isinstance(extra, Takes)]
+        types = [extra for extra in extras if isinstance(extra, Type)]
         self.type = types[0] if types else _PLAIN[base].type
         self.unwrap = _PLAIN[base].unwrap
         self.takes_null = Takes.NULL in takes
