@@ -14,6 +14,8 @@ class Dialect(Struct, frozen=True):
     """Whether a forget is ordered like a destroy."""
     module_instances_apart: bool
     """Whether a reference inside a module waits only within the same instance of it."""
+    stores_planned_flag: bool
+    """Whether an apply stores create-first as the plan spread it, or spreads it from its steps."""
     implies_module_moves: bool
     """Whether a module keeps its objects, without `moved`, when its call gains or loses `count`."""
     extensions: tuple[str, ...]
@@ -37,6 +39,7 @@ TERRAFORM = Dialect(
     registry="registry.terraform.io",
     orders_forgets=True,
     module_instances_apart=False,
+    stores_planned_flag=True,
     implies_module_moves=False,
     extensions=(".tf",),
     engine_symbols=("terraform",),
@@ -52,6 +55,7 @@ OPENTOFU = Dialect(
     registry="registry.opentofu.org",
     orders_forgets=False,
     module_instances_apart=True,
+    stores_planned_flag=False,
     implies_module_moves=True,
     extensions=(".tofu", ".tf"),
     engine_symbols=("terraform", "tofu"),

@@ -56,7 +56,7 @@ class Applier(Struct, frozen=True, kw_only=True):
         if self.stop.is_set() and unfinished:
             detail = "The steps that had finished are in the state. Apply again to do the rest."
             self.diagnostics.add(Diagnostic("Interrupted", detail))
-        self._settle(run, graph, state, unfinished)
+        self._settle(run, graph, state, unfinished | plan.unplanned)
         session.save(state)
         return Applied(state, tuple(steps.done), frozenset(succeeded), frozenset(failed))
 

@@ -9,24 +9,35 @@ import click
 
 from ordino._cli.parsing import HELP, Group, setting, switch
 
-_MODULES = {
+_PLANNED = {
     "init": "setup",
     "validate": "setup",
     "plan": "planning",
     "apply": "planning",
     "destroy": "planning",
     "order": "explaining",
+    "why": "why",
+    "check": "checking",
+    "fix": "fixing",
     "show": "showing",
     "output": "showing",
     "state": "state",
     "taint": "state",
     "untaint": "state",
+    "import": "importing",
+    "refresh": "refreshing",
+    "workspace": "workspaces",
+    "force-unlock": "unlocking",
+    "get": "modules",
+    "providers": "providers",
+    "fmt": "formatting",
+    "console": "evaluating",
+    "graph": "graphing",
     "version": "version",
 }
-_NOT_YET = {
-    *("console", "fmt", "force-unlock", "get", "graph", "import", "login", "logout", "metadata"),
-    *("modules", "providers", "query", "refresh", "stacks", "test", "workspace"),
-}
+_MODULES = {c: m for c, m in _PLANNED.items() if Path(__file__).with_name(f"{m}.py").exists()}
+_NOT_YET = {"login", "logout", "metadata", "modules", "query", "stacks", "test"}
+_NOT_YET |= _PLANNED.keys() - _MODULES.keys()
 _RECURSION_LIMIT = 20_000
 
 

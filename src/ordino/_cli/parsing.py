@@ -1,5 +1,6 @@
 """Terraform's way with flags, on top of click: one dash or two, and `-flag=false`."""
 
+import keyword
 import os
 import shlex
 from collections.abc import Callable
@@ -111,5 +112,6 @@ class Group(click.Group):
         if cmd_name not in self._modules:
             return super().get_command(ctx, cmd_name)
         module = import_module(f"ordino._cli.{self._modules[cmd_name]}")
-        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+        name = cmd_name.replace("-", "_") + "_" * keyword.iskeyword(cmd_name)
+        command: click.Command = getattr(module, name)
         return command

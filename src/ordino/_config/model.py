@@ -245,5 +245,10 @@ class Configuration(Struct, frozen=True, kw_only=True):
         module = self.modules.get(address.module)
         return module.resources.get(address.resource) if module else None
 
+    def is_own(self, path: ModulePath) -> bool:
+        """Whether a module's files are the project's, and not a copy of someone else's."""
+        calls = (self.call(path[:depth]) for depth in range(1, len(path) + 1))
+        return all(call.source.startswith(("./", "../")) for call in calls)
+
     def call(self, path: ModulePath) -> ModuleCall:
         return self.modules[path[:-1]].calls[path[-1]]

@@ -2,10 +2,8 @@
 
 from typing import Annotated
 
-from ordino._diagnostics import Diagnostic
 from ordino._dialect import OPENTOFU
 from ordino._functions.calling import Anything, Environment, RefusalError, Takes, function, quote
-from ordino._hcl import UnsupportedError
 from ordino._values import (
     BOOL,
     DYNAMIC,
@@ -99,8 +97,5 @@ def ephemeralasnull(environment: Environment, value: AsItIs) -> Value:
 
 @function()
 def convert_(*_values: Anything) -> Value:
-    """Its second argument is a type and no value, so only the evaluator could supply it."""
-    detail = (
-        "Ordino lacks convert. Use tolist, toset or tomap, or give a module's variable the type."
-    )
-    raise UnsupportedError(Diagnostic("Unsupported function", detail))
+    """Says that the dialect has it. Its second argument is a type, so the evaluator runs it."""
+    raise AssertionError("convert is evaluated as syntax")

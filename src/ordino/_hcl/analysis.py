@@ -80,6 +80,8 @@ def _keys(steps: Sequence[ChainStep]) -> Iterator[Expression]:
 
 def _children(node: Expression) -> list[Expression]:
     match node:
+        case nodes.Call(name="convert" | "core::convert", arguments=parts):
+            return list(parts[:1])  # The rest is a type.
         case nodes.Template(parts=parts) | nodes.Call(arguments=parts):
             return list(parts)
         case nodes.TupleOf(value=None):

@@ -11,13 +11,17 @@ from ordino._values import (
     DYNAMIC,
     FALSE,
     TRUE,
+    ConversionError,
     ListType,
     SetType,
     TupleType,
     Value,
+    deep_marks,
     is_wholly_known,
     type_name,
     unknown,
+    unmark_deep,
+    without_optional,
 )
 
 _FAILED = "Error in function call"
@@ -28,6 +32,8 @@ def call(run: Evaluation, node: Call, context: Context) -> Value:
         detail = f"Only a constant is allowed here, so {node.name} cannot be called."
         raise error("Function calls not allowed", detail, node.range)
     special = _SPECIAL.get(node.name.removeprefix("core::"))
+    if special is _convert and node.name not in context.functions:
+        special = None  # Only one dialect has it.
     function = None if special else context.functions.get(node.name)
     if special is None and function is None:
         raise _no_such_function(node, context.functions)
@@ -71,7 +77,7 @@ def _no_such_function(node: Call, known: Iterable[str]) -> DiagnosticError:
         return UnsupportedError(
             Diagnostic("Unsupported provider function", detail, node.name_range)
         )
-    suggestion = did_you_mean(node.name, [*known, *_SPECIAL])
+    suggestion = did_you_mean(node.name, [*known, "try", "can"])
     detail = f'No function is named "{node.name}".{suggestion}'
     return error("Call to unknown function", detail, node.name_range)
 
@@ -110,7 +116,26 @@ def _can(run: Evaluation, node: Call, arguments: tuple[Expression, ...], context
     return TRUE if is_wholly_known(value) else unknown(BOOL, value)
 
 
+def _convert(
+    run: Evaluation, node: Call, arguments: tuple[Expression, ...], context: Context
+) -> Value:
+    from ordino._hcl.constraints import parse_type  # Which itself evaluates defaults.
+
+    if len(arguments) != 2:
+        summary = f"{'Too many' if arguments[2:] else 'Not enough'} function arguments"
+        raise error(summary, "convert takes a value and a type.", node.range)
+    value, wanted = run.value(arguments[0], context), parse_type(arguments[1])
+    try:
+        result = unmark_deep(wanted.apply(value))
+    except ConversionError as failure:
+        raise _refused(node, arguments, CallError(str(failure), 0)) from None
+    if not value.is_known:
+        result = unknown(without_optional(wanted.type), value)
+    return result.marked(deep_marks(value))
+
+
 _SPECIAL: dict[str, Callable[[Evaluation, Call, tuple[Expression, ...], Context], Value]] = {
     "try": _try,
     "can": _can,
+    "convert": _convert,
 }

@@ -6,7 +6,7 @@ from itertools import count, pairwise
 from ordino._addresses import Mode, ObjectAddress
 from ordino._changes import Action, Change
 from ordino._digraph import neighbours_first, reach, shortest_cycle
-from ordino._graph import Graph
+from ordino._graph import CreateFirst, Graph
 from ordino._order.destroys import Standing, Wait, add_destroy_waits
 from ordino._order.model import Edge, Order, Step, StepAction
 from ordino._order.network import Network, Work
@@ -86,7 +86,7 @@ def _change_standing(
 def _storing_the_flag(
     work: Sequence[Work], graph: Graph, removals: Mapping[int, Standing]
 ) -> Collection[int]:
-    """During an apply the flag spreads afresh, and only from the steps that run."""
+    """In OpenTofu's apply the flag spreads afresh, and only from the steps that run."""
 
     def has_flag(step: int, action: StepAction, change: Change) -> bool:
         if action in (StepAction.DESTROY, StepAction.FORGET):
@@ -94,6 +94,9 @@ def _storing_the_flag(
         block = graph.configuration.block(change.address.block)
         return change.create_first or bool(block and block.lifecycle.create_before_destroy)
 
+    if graph.configuration.dialect.stores_planned_flag:
+        spread = CreateFirst(graph, graph.blocks)
+        return {step for step, (_, change) in enumerate(work) if change.address.block in spread}
     sources = [step for step, each in enumerate(work) if has_flag(step, *each)]
     if not sources:
         return ()

@@ -1,6 +1,6 @@
 """Gives stored objects the addresses that `moved` blocks, and a gained or lost `count`, ask for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
@@ -144,12 +144,7 @@ class Moves:
                 blocked[_target(steps), _target(final)] = None
             else:
                 destinations[instance], previous[destination] = destination, instance
-        state.objects = {
-            ObjectAddress(
-                destinations.get(address.instance, address.instance), address.deposed
-            ): kept
-            for address, kept in state.objects.items()
-        }
+        _readdress(state, destinations)
         if blocked:
             lines = "".join(f"\n  - {source} could not move to {goal}" for source, goal in blocked)
             self._diagnostics.warn(
@@ -229,6 +224,23 @@ class Moves:
                     self._diagnostics.add(
                         Diagnostic("Moved object still exists", detail, statement.range)
                     )
+
+
+def move_entries(
+    state: State, moves: Mapping[Instance, Instance], previous: dict[Instance, Instance]
+) -> dict[Instance, Instance]:
+    """Moves that may swap addresses. Returns `previous`, brought up to date."""
+    _readdress(state, moves)
+    stayed = {now: before for now, before in previous.items() if now not in moves}
+    return stayed | {goal: previous.get(source, source) for source, goal in moves.items()}
+
+
+def _readdress(state: State, destinations: Mapping[Instance, Instance]) -> None:
+    if destinations:
+        state.objects = {
+            ObjectAddress(destinations.get(at.instance, at.instance), at.deposed): stored
+            for at, stored in state.objects.items()
+        }
 
 
 def _ends(statement: _Statement) -> tuple[_Pattern, _Pattern]:

@@ -1,7 +1,7 @@
 """From a configuration and a state to a plan."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import partial
 
 from msgspec import Struct
@@ -14,7 +14,7 @@ from ordino._diagnostics import Diagnostic, DiagnosticError, Diagnostics, Severi
 from ordino._graph import Graph, NamedValue, Node, Selection, ValueKind
 from ordino._plan.doomed import doomed_objects
 from ordino._plan.draft import Draft
-from ordino._plan.moves import Moves
+from ordino._plan.moves import Moves, move_entries
 from ordino._plan.objects import ObjectPlanner, Setting
 from ordino._plan.outputs import output_change
 from ordino._plan.relevance import relevant_attributes
@@ -38,12 +38,14 @@ class Planner(Struct, frozen=True, kw_only=True):
     observer: Observer
     parallelism: int
     stop: asyncio.Event
+    repair_moves: Mapping[Instance, Instance] = {}
+    """State entries to move all at once, after those of `moved` blocks."""
 
     async def plan(self, state: State) -> Plan:
         """Unknown keys are no error here: the plan has them, and lacks what waits for them."""
         state = state.copy()
         moves = Moves(self.configuration, self.diagnostics)
-        draft = Draft(state, moves.apply(state))
+        draft = Draft(state, move_entries(state, self.repair_moves, moves.apply(state)))
         graph = Graph(self.configuration, _leftovers(self.configuration, draft))
         if graph.cycle:
             raise DiagnosticError(graph.cycle_diagnostic())

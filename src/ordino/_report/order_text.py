@@ -57,8 +57,8 @@ def render_order(order: Order, dialect: Dialect, style: Style, *, in_full: bool)
     for edge in order.dropped:
         awaited_step, step = order.steps[edge.before], order.steps[edge.after]
         lines.append(
-            f"  To avoid a cycle between providers, {step} does not wait for {awaited_step}, although "
-            f"{edge_text(edge)}."
+            f"  To avoid a cycle between providers, {step} does not wait for {awaited_step}, "
+            f"although {edge_text(edge)}."
         )
     return "\n".join(lines)
 
