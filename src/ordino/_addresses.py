@@ -55,6 +55,7 @@ def _within(module: str, rest: str) -> str:
 class Mode(StrEnum):
     MANAGED = "managed"
     DATA = "data"
+    EPHEMERAL = "ephemeral"
 
 
 class ModuleInstance(Struct, frozen=True, cache_hash=True):
@@ -230,8 +231,8 @@ def target_of(steps: list[tuple[str, Key]]) -> Target | None:
     match steps:
         case [] if module.steps:
             return Target(module)
-        case [("data", None), (str(kind), None), (str(name), key)]:
-            return Target(module, Resource(Mode.DATA, kind, name), key)
+        case [("data" | "ephemeral" as mode, None), (str(kind), None), (str(name), key)]:
+            return Target(module, Resource(Mode(mode), kind, name), key)
         case [("resource", None), (str(kind), None), (str(name), key)]:
             return Target(module, Resource(Mode.MANAGED, kind, name), key)
         case [(str(kind), None), (str(name), key)] if kind != "data":

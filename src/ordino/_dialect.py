@@ -30,6 +30,10 @@ class Dialect(Struct, frozen=True):
     """Whether a variable may be declared `const`."""
     deprecated_root_outputs: bool
     """Whether an output of the root module may be `deprecated`."""
+    has_enabled: bool
+    """Whether a `lifecycle` block may have `enabled`."""
+    repeats_providers: bool
+    """Whether a provider block may have `for_each`."""
 
 
 TERRAFORM = Dialect(
@@ -47,6 +51,8 @@ TERRAFORM = Dialect(
     typed_outputs=True,
     constant_variables=True,
     deprecated_root_outputs=False,
+    has_enabled=False,
+    repeats_providers=False,
 )
 OPENTOFU = Dialect(
     name="opentofu",
@@ -63,5 +69,7 @@ OPENTOFU = Dialect(
     typed_outputs=False,
     constant_variables=False,
     deprecated_root_outputs=True,
+    has_enabled=True,
+    repeats_providers=True,
 )
 DIALECTS = {dialect.name: dialect for dialect in (TERRAFORM, OPENTOFU)}

@@ -3,14 +3,16 @@
 from ordino._config.bodies import argument_expressions, locate
 from ordino._config.decoder import decode
 from ordino._config.inputs import gather_variables, parse_variable
-from ordino._config.loader import load, load_backend
+from ordino._config.loader import Locate, load, load_backend
 from ordino._config.model import (
     Argument,
     Backend,
     Bracketed,
     CallName,
+    Check,
     Condition,
     Configuration,
+    Import,
     Lifecycle,
     Local,
     LocalName,
@@ -38,11 +40,14 @@ __all__ = [
     "Backend",
     "Bracketed",
     "CallName",
+    "Check",
     "Condition",
     "Configuration",
+    "Import",
     "Lifecycle",
     "Local",
     "LocalName",
+    "Locate",
     "Module",
     "ModuleCall",
     "Moved",

@@ -7,21 +7,23 @@ from msgspec import Struct
 from ordino._config.declarations import Declaration, Layers, ProviderName
 from ordino._config.literals import required, text
 from ordino._config.meta_arguments import (
+    read_provider_instance,
     read_provider_name,
     read_repetition,
-    refuse_enabled,
     symbols_of,
 )
 from ordino._config.model import Argument, Module, ModuleCall, Reference
 from ordino._config.references import Scanner
+from ordino._config.settings import read_constraint
 from ordino._config.unsupported import Unsupported
 from ordino._diagnostics import Diagnostic, DiagnosticError, Diagnostics, Range, did_you_mean, error
-from ordino._hcl import as_mapping
+from ordino._hcl import Expression, as_mapping
 
 
 class PassedProvider(Struct, frozen=True):
     outer: ProviderName
     range: Range
+    key: Expression | None
 
 
 class Call(Struct, frozen=True):
@@ -40,10 +42,9 @@ def read_call(name: str, declaration: Declaration, scanner: Scanner) -> Call:
         {"lifecycle": (), "locals": (), "provider": ("name",)},
     )
     layers.reserve("locals", "provider")
-    refuse_enabled(layers.nested("lifecycle", ("enabled",), {}))
+    lifecycle = layers.nested("lifecycle", ("enabled",), {})
     required(layers.contents[0].attributes, "source", declaration.range)
-    source = _read_source(layers)
-    repetition, references = read_repetition(layers, scanner)
+    repetition, references = read_repetition(layers, lifecycle, scanner)
     depends_on = layers.depends_on()
     waits = scanner.depends_on(depends_on)
     symbols = symbols_of(repetition)
@@ -55,39 +56,42 @@ def read_call(name: str, declaration: Declaration, scanner: Scanner) -> Call:
         )
         for variable, attribute in body.just_attributes().items()
     }
+    providers = _read_providers(layers, scanner)
+    for passed in providers.values():
+        references += scanner.expression(passed.key, "providers", symbols) if passed.key else ()
+    source, version = layers.attributes["source"].expression, layers.attributes.get("version")
     model = ModuleCall(
         name=name,
         range=declaration.range,
-        source=source,
+        source=_read_source(source, scanner),
+        source_range=source.range,
+        version=read_constraint(version.expression) if version and not scanner.foreign else None,
         repetition=repetition,
         arguments=arguments,
         references=(*references, *waits),
     )
+    if model.is_local and model.version:
+        detail = "Only a module from a registry has versions. Remove this argument."
+        raise error("Invalid version constraint", detail, model.version.range)
     limit = repetition or (depends_on if waits else None)
-    providers = _read_providers(layers, scanner.diagnostics)
     return Call(model, providers, limit.expression.range if limit else None)
 
 
-def _read_source(layers: Layers) -> str:
-    expression = layers.attributes["source"].expression
+def _read_source(expression: Expression, scanner: Scanner) -> str:
     try:
         source = text(expression)
     except DiagnosticError:
-        raise Unsupported.COMPUTED_SOURCE.at(expression.range) from None
-    if "${" in source:  # A template in a JSON file.
-        raise Unsupported.COMPUTED_SOURCE.at(expression.range)
-    if not source.startswith(("./", "../", ".\\", "..\\")):
-        raise Unsupported.REMOTE_MODULE.at(expression.range)
+        source = "${"
+    if "${" in source:  # Also a template in a JSON file.
+        scanner.refuse(Unsupported.COMPUTED_SOURCE, expression.range)
+        return f"({expression.range.text})"
     if "\0" in source:
         detail = "A path cannot hold a null character."
         raise error("Invalid module source address", detail, expression.range)
-    if version := layers.attributes.get("version"):
-        detail = "Only a module from a registry has versions. Remove this argument."
-        raise error("Invalid version constraint", detail, version.range)
     return source
 
 
-def _read_providers(layers: Layers, diagnostics: Diagnostics) -> dict[ProviderName, PassedProvider]:
+def _read_providers(layers: Layers, scanner: Scanner) -> dict[ProviderName, PassedProvider]:
     """Those of the last layer that passes any."""
     passed: dict[ProviderName, PassedProvider] = {}
     for layer in reversed(layers.contents):
@@ -99,12 +103,12 @@ def _read_providers(layers: Layers, diagnostics: Diagnostics) -> dict[ProviderNa
             detail = "Write this map out, as in providers = { aws = aws.west }."
             raise error("Invalid expression", detail, expression.range)
         for key, value in pairs:
-            inner = read_provider_name(key, diagnostics)
+            inner = read_provider_name(key, scanner.diagnostics)
             if inner in passed:
                 detail = f"{inner} is already passed at {passed[inner].range}. Keep one."
                 raise error("Duplicate provider address", detail, key.range)
-            outer = read_provider_name(value, diagnostics)
-            passed[inner] = PassedProvider(outer, key.range.through(value.range))
+            outer, instance = read_provider_instance(value, scanner)
+            passed[inner] = PassedProvider(outer, key.range.through(value.range), instance)
     return passed
 
 
@@ -131,7 +135,7 @@ def check_output(
 ) -> None:
     """Unless the reference is `certain` to be evaluated, a missing output is no error yet."""
     steps = reference.rest if reference.key is None else (reference.key, *reference.rest)
-    if call.repetition:
+    if call.repetition and call.repetition.has_keys:
         steps = steps[1:]
     if not steps:
         return

@@ -10,7 +10,6 @@ from ordino._addresses import Mode, Resource
 from ordino._config.bodies import BlockTypes, Joined, Overridden
 from ordino._config.literals import at_most_one, check_name, optional_text
 from ordino._config.sources import is_override
-from ordino._config.unsupported import Unsupported
 from ordino._diagnostics import DiagnosticError, Diagnostics, Range, error
 from ordino._hcl import Attribute, Block, Body, Content, as_list
 
@@ -30,12 +29,6 @@ _TOP_LEVEL: BlockTypes = {
     "ephemeral": ("type", "name"),
     "action": ("type", "name"),
     "required_providers": (),
-}
-_UNSUPPORTED = {
-    "import": Unsupported.IMPORT,
-    "check": Unsupported.CHECK,
-    "ephemeral": Unsupported.EPHEMERAL_RESOURCE,
-    "action": Unsupported.ACTION,
 }
 _Name = TypeVar("_Name")
 
@@ -126,6 +119,11 @@ class Declarations:
         self.providers: dict[ProviderName, Declaration] = {}
         self.moved: list[Block] = []
         self.removed: list[Block] = []
+        self.imports: list[Block] = []
+        self.checks: dict[str, Declaration] = {}
+        self.check_of: dict[Resource, str] = {}
+        """The check that a data source is nested in."""
+        self.actions: dict[tuple[str, ...], Declaration] = {}
         for body in files:
             override = is_override(body.range.file.name)
             for block in body.content((), _TOP_LEVEL).blocks:
@@ -138,8 +136,8 @@ class Declarations:
                 tables = {"variable": self.variables, "output": self.outputs, "module": self.calls}
                 _declare(tables[block.type], block.labels[0], block, override)
                 check_name(block.labels[0], f"{block.type} name", block.label_ranges[0])
-            case "resource" | "data":
-                mode = Mode.DATA if block.type == "data" else Mode.MANAGED
+            case "resource" | "data" | "ephemeral":
+                mode = Mode.MANAGED if block.type == "resource" else Mode(block.type)
                 _declare(self.resources, Resource(mode, *block.labels), block, override)
                 check_name(block.labels[0], "resource type name", block.label_ranges[0])
                 check_name(block.labels[1], "resource name", block.label_ranges[1])
@@ -148,7 +146,7 @@ class Declarations:
             case "locals":
                 for attribute in block.body.just_attributes().values():
                     self._add_local(attribute, override)
-            case "moved" | "removed" if override:
+            case "moved" | "removed" | "import" | "check" if override:
                 raise _cannot_override(f"{block.type} blocks", block.range)
             case "moved":
                 self.moved.append(block)
@@ -157,8 +155,21 @@ class Declarations:
             case "required_providers":
                 detail = "Move this block into a terraform block."
                 raise error("Invalid required_providers block", detail, block.range)
-            case kind if kind in _UNSUPPORTED:
-                raise _UNSUPPORTED[kind].at(block.range)
+            case "import":
+                self.imports.append(block)
+            case "check":
+                self._add_check(block)
+            case "action":
+                _declare(self.actions, block.labels, block, override)
+
+    def _add_check(self, block: Block) -> None:
+        _declare(self.checks, block.labels[0], block, False)
+        check_name(block.labels[0], "check block name", block.label_ranges[0])
+        nested = block.body.partial((), {"data": ("type", "name")})[0].blocks
+        for data in nested:
+            self._add(data, False)
+            self.check_of[Resource(Mode.DATA, *data.labels)] = block.labels[0]
+        at_most_one(nested, "data")
 
     def _add_provider(self, block: Block, override: bool) -> None:
         attribute = block.body.partial(("alias",), {})[0].attributes.get("alias")

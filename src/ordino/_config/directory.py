@@ -9,7 +9,9 @@ from msgspec import Struct
 from ordino._addresses import ProviderSource, Resource
 from ordino._config.bodies import everything
 from ordino._config.calls import Call, read_call
+from ordino._config.checks import read_check
 from ordino._config.declarations import Declaration, Declarations, ProviderName
+from ordino._config.imports import read_import
 from ordino._config.meta_arguments import check_provider_name
 from ordino._config.model import Module, ProviderBlock, ResourceBlock, VersionRequirement
 from ordino._config.named_values import read_local, read_output, read_variable
@@ -23,6 +25,7 @@ from ordino._config.settings import (
     implied_source,
     read_backend,
     read_constraint,
+    read_provider_metas,
     read_requirements,
 )
 from ordino._config.unsupported import Unsupported
@@ -56,17 +59,26 @@ class Directory(Struct, frozen=True, kw_only=True):
 
     def source(self, name: str) -> ProviderSource:
         """The provider that a local name stands for."""
-        required = self.requirements.get(name)
-        return required.source if required else implied_source(name, self.host_of)
+        return _source(name, self.requirements, self.host_of)
+
+
+def _source(name: str, required: Mapping[str, RequiredProvider], host_of: HostOf) -> ProviderSource:
+    return required[name].source if name in required else implied_source(name, host_of)
 
 
 def read_directory(
-    name: str, files: Sequence[Body], dialect: Dialect, host_of: HostOf, diagnostics: Diagnostics
+    name: str,
+    files: Sequence[Body],
+    dialect: Dialect,
+    host_of: HostOf,
+    diagnostics: Diagnostics,
+    foreign: bool,
 ) -> Directory:
     """A declaration with an error is reported to `diagnostics` and left out."""
-    check_required_version(files, dialect)
+    if not foreign:
+        check_required_version(files, dialect)
     declared = Declarations(files, diagnostics)
-    scanner = Scanner(declared, dialect, diagnostics)
+    scanner = Scanner(declared, dialect, diagnostics, foreign)
 
     def read_all(
         table: Mapping[_Name, _Written], read: Callable[[_Name, _Written, Scanner], _Read]
@@ -83,14 +95,25 @@ def read_directory(
     backend = None
     with diagnostics.catching():
         # Only the root module decides where the state is kept.
-        backend = read_backend(files) if name == "." else None
+        backend = read_backend(files) if name == "." and not foreign else None
+    metas = {}
+    with diagnostics.catching():
+        for local_name, block in read_provider_metas(files).items():
+            scanner.refuse(Unsupported.PROVIDER_META, block.range)
+            metas[_source(local_name, requirements, host_of)] = block.body
+        for action in declared.actions.values():
+            scanner.refuse(Unsupported.ACTION, action.range)
     variables = read_all(declared.variables, read_variable)
     local_values = read_all(declared.locals, read_local)
     resources = read_all(declared.resources, read_resource)
     calls = read_all(declared.calls, read_call)
     outputs = read_all(declared.outputs, read_output)
     providers = read_all(declared.providers, partial(_read_provider, resources))
-    moved, removed = [], []
+    checks = read_all(declared.checks, read_check)
+    moved, removed, imports = [], [], []
+    for block in declared.imports:
+        with diagnostics.catching():
+            imports.append(read_import(block, scanner))
     for block in declared.moved:
         with diagnostics.catching():
             moved.append(read_moved(block))
@@ -98,6 +121,8 @@ def read_directory(
         with diagnostics.catching():
             removed.append(read_removed(block, scanner))
     scanner.check_keys(resources)
+    if len(checks) == len(declared.checks):
+        scanner.check_nested_data(checks)
 
     module = Module(
         directory=name,
@@ -109,6 +134,10 @@ def read_directory(
         moved=tuple(moved),
         removed=tuple(removed),
         backend=backend,
+        imports=tuple(imports),
+        checks=checks,
+        required_providers={local: each.source for local, each in requirements.items()},
+        provider_metas=metas,
     )
     return Directory(
         module=module,
@@ -134,7 +163,7 @@ def _read_provider(
     layers.reserve("lifecycle", "locals")
     for argument, attribute in layers.attributes.items():
         if argument == "for_each":
-            raise Unsupported.PROVIDER_FOR_EACH.at(attribute.name_range)
+            scanner.refuse(Unsupported.PROVIDER_FOR_EACH, attribute.name_range)
         if argument in reserved:
             detail = f'A provider block cannot have "{argument}". Remove it.'
             raise error("Reserved argument name in provider block", detail, attribute.name_range)
@@ -147,12 +176,19 @@ def _read_provider(
             written.range,
         )
 
-    own = Scanner(scanner.declared, scanner.dialect, Diagnostics())
-    references = tuple(own.body(body, NO_SYMBOLS))
+    own = Scanner(scanner.declared, scanner.dialect, Diagnostics(), scanner.foreign)
+    for_each = layers.attributes["for_each"].expression if "for_each" in layers.attributes else None
+    references = own.body(body, frozenset({"each"}) if for_each else NO_SYMBOLS)
+    references += own.expression(for_each, "for_each") if for_each else ()
     own.check_keys(resources)
     block = ProviderBlock(
-        name=name.name, alias=name.alias, range=declaration.range, body=body, references=references
+        name=name.name,
+        alias=name.alias,
+        range=declaration.range,
+        body=body,
+        references=tuple(references),
+        for_each=for_each,
     )
     content = everything(body)
-    is_empty = not (content.attributes or content.blocks or version)
+    is_empty = not (content.attributes or content.blocks or version or for_each)
     return DeclaredProvider(block, is_empty, version, own.diagnostics.errors)

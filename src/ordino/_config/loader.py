@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from ordino._addresses import ModulePath, path_text
 from ordino._config.calls import check_arguments, check_output
@@ -15,6 +15,7 @@ from ordino._config.settings import read_backend
 from ordino._config.sources import SavedSources, Sources, configuration_files
 from ordino._diagnostics import (
     Diagnostic,
+    DiagnosticError,
     Diagnostics,
     Range,
     Severity,
@@ -24,6 +25,9 @@ from ordino._diagnostics import (
 from ordino._dialect import TERRAFORM, Dialect
 from ordino._hcl import parse_file
 
+Locate = Callable[[ModulePath, ModuleCall], str]
+"""The directory, as `path.module` has it, of the module that a call with this path brings in."""
+
 
 def load(
     dialect: Dialect,
@@ -32,14 +36,18 @@ def load(
     hosts: Mapping[tuple[str, str], str] = {},
     *,
     as_module: bool = False,
+    locate: Locate | None = None,
+    foreign: bool = False,
 ) -> Configuration:
     """Reads the working directory, or only `files`. Warnings go to `diagnostics`.
 
     `hosts` has the host for a namespace and type whose source names none. With `as_module`, for
     commands that plan nothing, the root's `configuration_aliases` need no provider blocks.
+    `locate` is asked, parents first, for each module whose source is not a local path. A `foreign`
+    configuration is only ordered and explained, so it may hold what Ordino cannot run.
     """
     sources = Sources() if files is None else SavedSources(files)
-    loader = _Loader(sources, dialect, hosts)
+    loader = _Loader(sources, dialect, hosts, locate or _not_installed, foreign)
     try:
         return loader.load(as_module)
     finally:
@@ -55,10 +63,22 @@ def load_backend(dialect: Dialect = TERRAFORM) -> Backend | None:
     return read_backend([parse_file(file) for file in files if storage.search(file.text)])
 
 
+def _not_installed(path: ModulePath, call: ModuleCall) -> str:
+    raise error("Module not installed", 'Run "ordino init" to install it.', call.range)
+
+
 class _Loader:
     def __init__(
-        self, sources: Sources, dialect: Dialect, hosts: Mapping[tuple[str, str], str]
+        self,
+        sources: Sources,
+        dialect: Dialect,
+        hosts: Mapping[tuple[str, str], str],
+        locate: Locate,
+        foreign: bool,
     ) -> None:
+        self.locate = locate
+        self.located: dict[ModulePath, str] = {}
+        self.foreign = foreign
         self.sources = sources
         self.dialect = dialect
         self.hosts = hosts
@@ -74,8 +94,8 @@ class _Loader:
         self._check_calls()
         self.problems.raise_errors()
         modules = {path: directory.module for path, directory in self.tree.items()}
-        for output in () if self.dialect.deprecated_root_outputs else modules[()].outputs.values():
-            if output.deprecated:
+        for output in modules[()].outputs.values():
+            if output.deprecated and not (self.dialect.deprecated_root_outputs or self.foreign):
                 detail = "No module calls the root module, so nobody can be warned. Remove this."
                 self.problems.add(Diagnostic("Root module output deprecated", detail, output.range))
         check_removed(modules, self.problems)
@@ -88,6 +108,7 @@ class _Loader:
             provider_of=wiring.provider_of,
             requirements=requirements_of(self.tree),
             files=self.sources.files,
+            located=self.located,
         )
 
     def _walk(self) -> None:
@@ -105,17 +126,18 @@ class _Loader:
                         pending.append(((*path, call.name), self._follow(path, call), call.range))
 
     def _follow(self, path: ModulePath, call: ModuleCall) -> str:
+        if not call.is_local:
+            for depth, name in enumerate(path):
+                outer = self.tree[path[:depth]].module.calls[name]
+                if _release(outer) == _release(call):
+                    raise _calls_itself(path[: depth + 1], call)
+            self.located[*path, call.name] = self.locate((*path, call.name), call)
+            return self.located[*path, call.name]
         joined = posixpath.join(self.tree[path].module.directory, call.source.replace("\\", "/"))
         name = self.sources.resolve(posixpath.normpath(joined))
         for depth in range(len(path) + 1):
             if self.tree[path[:depth]].module.directory == name:
-                raise error(
-                    "Module calls itself",
-                    f"The source of this call is the directory of "
-                    f"{path_text(path[:depth]) or 'the root module'}, which leads to this call "
-                    "again without end. Move the shared part to a module of its own.",
-                    call.range,
-                )
+                raise _calls_itself(path[:depth], call)
         return name
 
     def _read(self, name: str, caller: Range | None) -> Directory:
@@ -126,7 +148,7 @@ class _Loader:
                 with problems.catching():
                     files.append(parse_file(self.sources.read(file)))
             problems.raise_errors()
-            return read_directory(name, files, self.dialect, self._host_of, problems)
+            return read_directory(name, files, self.dialect, self._host_of, problems, self.foreign)
         finally:
             self.problems.add(*problems)
             if problems.errors:
@@ -152,3 +174,16 @@ class _Loader:
                     call, module = calls[target.name], children[target.name]
                     certain = reference in scanner.certain
                     check_output(reference, call, module, certain, self.problems)
+
+
+def _release(call: ModuleCall) -> tuple[str, str | None]:
+    return call.source, call.version.constraint if call.version else None
+
+
+def _calls_itself(outer: ModulePath, call: ModuleCall) -> DiagnosticError:
+    return error(
+        "Module calls itself",
+        f"The source of this call is that of {path_text(outer) or 'the root module'}, which leads "
+        "to this call again without end. Move the shared part to a module of its own.",
+        call.range,
+    )

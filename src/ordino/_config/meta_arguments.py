@@ -9,13 +9,15 @@ from ordino._config.model import Reference, Repetition
 from ordino._config.references import NO_SYMBOLS, Scanner, Symbols
 from ordino._config.unsupported import Unsupported
 from ordino._diagnostics import Diagnostics, Range, error
-from ordino._hcl import Attr, Expression, as_native, as_steps
+from ordino._hcl import Attr, Attribute, Expression, as_native, as_steps
 
 PROVIDER_WORD = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
 """A provider's local name, namespace or type."""
 
 
-def read_repetition(layers: Layers, scanner: Scanner) -> tuple[Repetition | None, list[Reference]]:
+def read_repetition(
+    layers: Layers, lifecycle: Layers, scanner: Scanner
+) -> tuple[Repetition | None, list[Reference]]:
     for layer in layers.contents:
         if "count" in layer.attributes and "for_each" in layer.attributes:
             raise error(
@@ -23,8 +25,11 @@ def read_repetition(layers: Layers, scanner: Scanner) -> tuple[Repetition | None
                 "A block is repeated by one or the other. Remove one of them.",
                 layer.attributes["for_each"].name_range,
             )
-    # An override can still bring the two together, and then count prevails.
-    if attribute := layers.attributes.get("count"):
+    if attribute := lifecycle.attributes.get("enabled"):
+        _check_enabled(attribute, layers, scanner)
+        repetition = Repetition("enabled", attribute.expression)
+    # An override can still bring count and for_each together, and then count prevails.
+    elif attribute := layers.attributes.get("count"):
         repetition = Repetition("count", attribute.expression)
     elif attribute := layers.attributes.get("for_each"):
         repetition = Repetition("for_each", attribute.expression)
@@ -33,15 +38,25 @@ def read_repetition(layers: Layers, scanner: Scanner) -> tuple[Repetition | None
     return repetition, scanner.expression(repetition.expression, repetition.argument)
 
 
+def _check_enabled(enabled: Attribute, layers: Layers, scanner: Scanner) -> None:
+    scanner.refuse(Unsupported.ENABLED, enabled.name_range)
+    if not (scanner.dialect.has_enabled or scanner.foreign):
+        detail = (
+            f'{scanner.dialect.title} has no "enabled". Write count = CONDITION ? 1 : 0, or set '
+            'dialect = "opentofu" in .ordino.toml.'
+        )
+        raise error("Unsupported argument", detail, enabled.name_range)
+    for other in ("count", "for_each"):
+        if other in layers.attributes:
+            detail = f"Remove enabled, and make {other} give no instances where it was false."
+            summary = f'Invalid combination of "{other}" and "enabled"'
+            raise error(summary, detail, enabled.name_range)
+
+
 def symbols_of(repetition: Repetition | None) -> Symbols:
-    if repetition is None:
+    if repetition is None or not repetition.has_keys:
         return NO_SYMBOLS
     return frozenset({"count" if repetition.argument == "count" else "each"})
-
-
-def refuse_enabled(lifecycle: Layers) -> None:
-    if attribute := lifecycle.attributes.get("enabled"):
-        raise Unsupported.ENABLED.at(attribute.name_range)
 
 
 def check_provider_name(name: str, subject: Range) -> None:
@@ -53,11 +68,20 @@ def check_provider_name(name: str, subject: Range) -> None:
         raise error("Invalid provider local name", detail, subject)
 
 
+def read_provider_instance(
+    expression: Expression, scanner: Scanner
+) -> tuple[ProviderName, Expression | None]:
+    """`aws`, `aws.west` or `aws.by_region[KEY]`"""
+    match as_steps(as_native(expression)):
+        case name, [str(alias), key] if not isinstance(key, str):
+            scanner.refuse(Unsupported.PROVIDER_FOR_EACH, expression.range)
+            check_provider_name(name, expression.range)
+            return ProviderName(name, alias), key
+    return read_provider_name(expression, scanner.diagnostics), None
+
+
 def read_provider_name(expression: Expression, diagnostics: Diagnostics) -> ProviderName:
     """`aws` or `aws.west`"""
-    match as_steps(as_native(expression)):
-        case _, [str(), key] if not isinstance(key, str):
-            raise Unsupported.PROVIDER_FOR_EACH.at(expression.range)
     traversal = maybe_quoted_traversal(expression, diagnostics)
     check_provider_name(traversal.root, expression.range)
     match traversal.steps:

@@ -66,8 +66,12 @@ class Condition(Struct, frozen=True):
 
 
 class Repetition(Struct, frozen=True):
-    argument: Literal["count", "for_each"]
+    argument: Literal["count", "for_each", "enabled"]
     expression: Expression
+
+    @property
+    def has_keys(self) -> bool:
+        return self.argument != "enabled"
 
 
 class Variable(Struct, frozen=True, kw_only=True):
@@ -83,6 +87,8 @@ class Variable(Struct, frozen=True, kw_only=True):
     references: tuple[Reference, ...]
     """What its validations mention, apart from the variable itself."""
     deprecated: str | None = None
+    ephemeral: bool = False
+    const: bool = False
 
 
 class Local(Struct, frozen=True, kw_only=True):
@@ -104,6 +110,7 @@ class Output(Struct, frozen=True, kw_only=True):
     type: TypeConstraint | None = None
     """What its value is converted to."""
     deprecated: str | None = None
+    ephemeral: bool = False
 
 
 class Provisioner(Struct, frozen=True, kw_only=True):
@@ -112,6 +119,8 @@ class Provisioner(Struct, frozen=True, kw_only=True):
     body: Body
     on_destroy: bool
     continue_on_failure: bool
+    connections: tuple[Body, ...] = ()
+    """Its resource's `connection` block and then its own, whose arguments prevail."""
 
 
 class Trigger(Struct, frozen=True, kw_only=True):
@@ -140,7 +149,7 @@ class Lifecycle(Struct, frozen=True, kw_only=True):
 
 
 class ResourceBlock(Struct, frozen=True, kw_only=True):
-    """A `resource` or a `data` block."""
+    """A `resource`, a `data` or an `ephemeral` block."""
 
     resource: Resource
     range: Range
@@ -154,6 +163,33 @@ class ResourceBlock(Struct, frozen=True, kw_only=True):
     provisioners: tuple[Provisioner, ...]
     references: tuple[Reference, ...]
     """All of them, except from a condition or a provisioner to the block itself."""
+    provider_key: Expression | None = None
+    """Chooses an instance of a provider configuration that has `for_each`."""
+    check: str | None = None
+    """The `check` block that a data source is nested in."""
+
+
+class Check(Struct, frozen=True, kw_only=True):
+    name: str
+    range: Range
+    assertions: tuple[Condition, ...]
+    references: tuple[Reference, ...]
+    data: Resource | None
+    """Its own data source, which is among the module's resources."""
+
+
+class Import(Struct, frozen=True, kw_only=True):
+    range: Range
+    block: BlockAddress
+    """What `to` names, relative to the module that holds the import."""
+    keys: tuple[Expression | None, ...]
+    """The key in `to` of each module call, and last that of the resource."""
+    argument: Literal["id", "identity"]
+    expression: Expression
+    for_each: Expression | None
+    provider_name: str | None
+    provider_alias: str | None
+    references: tuple[Reference, ...]
 
 
 class Argument(Struct, frozen=True):
@@ -168,10 +204,16 @@ class ModuleCall(Struct, frozen=True, kw_only=True):
     name: str
     range: Range
     source: str
+    source_range: Range
+    version: "VersionRequirement | None"
     repetition: Repetition | None
     arguments: Mapping[str, Argument]
     references: tuple[Reference, ...]
     """Those of `count`, `for_each` and `depends_on`, which the whole module waits for."""
+
+    @property
+    def is_local(self) -> bool:
+        return self.source.startswith(("./", "../", ".\\", "..\\"))
 
 
 class ProviderBlock(Struct, frozen=True, kw_only=True):
@@ -180,6 +222,7 @@ class ProviderBlock(Struct, frozen=True, kw_only=True):
     range: Range
     body: Body
     references: tuple[Reference, ...]
+    for_each: Expression | None = None
 
 
 class Moved(Struct, frozen=True):
@@ -217,6 +260,11 @@ class Module(Struct, frozen=True, kw_only=True):
     moved: tuple[Moved, ...]
     removed: tuple[Removed, ...]
     backend: Backend | None
+    imports: tuple[Import, ...]
+    checks: Mapping[str, Check]
+    required_providers: Mapping[str, ProviderSource]
+    """By local name."""
+    provider_metas: Mapping[ProviderSource, Body]
 
 
 class VersionRequirement(Struct, frozen=True):
@@ -236,6 +284,8 @@ class Configuration(Struct, frozen=True, kw_only=True):
     requirements: Mapping[ProviderSource, tuple[VersionRequirement, ...]]
     files: Mapping[str, SourceFile]
     """Everything that was read, by name: enough to load it again without the disk."""
+    located: Mapping[ModulePath, str] = {}
+    """The directories of the modules whose sources are not local."""
 
     @property
     def root(self) -> Module:
@@ -248,7 +298,7 @@ class Configuration(Struct, frozen=True, kw_only=True):
     def is_own(self, path: ModulePath) -> bool:
         """Whether a module's files are the project's, and not a copy of someone else's."""
         calls = (self.call(path[:depth]) for depth in range(1, len(path) + 1))
-        return all(call.source.startswith(("./", "../")) for call in calls)
+        return all(call.is_local for call in calls)
 
     def call(self, path: ModulePath) -> ModuleCall:
         return self.modules[path[:-1]].calls[path[-1]]

@@ -31,13 +31,11 @@ def read_variable(name: str, declaration: Declaration, scanner: Scanner) -> Vari
     if name in _MODULE_BLOCK_NAMES:
         detail = f'"{name}" has its own meaning in a module block. Choose another name.'
         raise error("Invalid variable name", detail, declaration.range)
-    const = ("const",) if scanner.dialect.constant_variables else ()
+    const = ("const",) if scanner.dialect.constant_variables or scanner.foreign else ()
     layers = declaration.content(
         (*_COMMON, *const, "type", "default", "nullable"), {"validation": ()}
     )
     attributes = layers.attributes
-    _refuse_ephemeral(layers)
-    flag(attributes.get("const"))  # Only checked: it matters to computed module sources alone.
     sensitive = flag(attributes.get("sensitive"))
     nullable = flag(attributes.get("nullable"), default=True)
     constraint, default = _type_and_default(layers, declaration.range if sensitive else None)
@@ -62,6 +60,8 @@ def read_variable(name: str, declaration: Declaration, scanner: Scanner) -> Vari
         validations=validations,
         references=tuple(found for found in references if found.target != itself),
         deprecated=_deprecation(layers),
+        ephemeral=_is_ephemeral(layers, scanner),
+        const=flag(attributes.get("const")),
     )
 
 
@@ -120,12 +120,11 @@ def read_local(name: str, attribute: Attribute, scanner: Scanner) -> Local:
 
 
 def read_output(name: str, declaration: Declaration, scanner: Scanner) -> Output:
-    typed = ("type",) if scanner.dialect.typed_outputs else ()
+    typed = ("type",) if scanner.dialect.typed_outputs or scanner.foreign else ()
     layers = declaration.content(
         (*_COMMON, *typed, "value", "depends_on"), {"precondition": (), "postcondition": ()}
     )
     attributes = layers.attributes
-    _refuse_ephemeral(layers)
     for block in layers.blocks("postcondition"):
         detail = "An output has no postconditions. Make this a precondition."
         raise error("Postconditions are not allowed", detail, block.range)
@@ -143,12 +142,14 @@ def read_output(name: str, declaration: Declaration, scanner: Scanner) -> Output
         references=(*references, *of_conditions, *scanner.depends_on(layers.depends_on())),
         type=_variable_type(attributes["type"].expression) if "type" in attributes else None,
         deprecated=_deprecation(layers),
+        ephemeral=_is_ephemeral(layers, scanner),
     )
 
 
-def _refuse_ephemeral(layers: Layers) -> None:
-    if flag(layers.attributes.get("ephemeral")):
-        raise Unsupported.EPHEMERAL_VALUE.at(layers.attributes["ephemeral"].range)
+def _is_ephemeral(layers: Layers, scanner: Scanner) -> bool:
+    if ephemeral := flag(layers.attributes.get("ephemeral")):
+        scanner.refuse(Unsupported.EPHEMERAL_VALUE, layers.attributes["ephemeral"].range)
+    return ephemeral
 
 
 def _deprecation(layers: Layers) -> str | None:

@@ -6,7 +6,7 @@ from ordino._config.literals import at_most_one, maybe_quoted_traversal, require
 from ordino._config.model import Provisioner, Reference
 from ordino._config.references import Scanner, Symbols
 from ordino._config.unsupported import Unsupported
-from ordino._diagnostics import Diagnostics, did_you_mean, error
+from ordino._diagnostics import did_you_mean, error
 from ordino._hcl import Attr, Block, Body, traversals
 from ordino._schema import AttributeSchema, BlockSchema
 from ordino._values import BOOL, STRING, ListType, MapType
@@ -30,7 +30,7 @@ def read_provisioners(
     shared = at_most_one(layers.blocks("connection"), "connection")
     provisioners, references = [], []
     for block in layers.blocks("provisioner"):
-        provisioner, connection = _read(block, scanner.diagnostics)
+        provisioner, connection = _read(block, shared, scanner)
         provisioners.append(provisioner)
         if provisioner.on_destroy:
             _check_self_contained(provisioner.body)
@@ -44,34 +44,37 @@ def read_provisioners(
     return tuple(provisioners), references
 
 
-def _read(block: Block, diagnostics: Diagnostics) -> tuple[Provisioner, Block | None]:
+def _read(block: Block, shared: Block | None, scanner: Scanner) -> tuple[Provisioner, Block | None]:
     kind = block.labels[0]
     if kind in ("file", "remote-exec"):
-        raise Unsupported.REMOTE_PROVISIONER.at(block.range)
-    if kind != "local-exec":
+        scanner.refuse(Unsupported.REMOTE_PROVISIONER, block.range)
+    if kind != "local-exec" and not scanner.foreign:
         detail = f'There is no provisioner "{kind}".{did_you_mean(kind, ["local-exec"])}'
         raise error("Unknown provisioner", detail, block.range)
     layers, body = Declaration([block]).partial(("when", "on_failure"), {"connection": ()})
-    required(body.content(LOCAL_EXEC.attributes, {}).attributes, "command", block.range)
+    if not scanner.foreign:
+        required(body.content(LOCAL_EXEC.attributes, {}).attributes, "command", block.range)
 
     def keyword(name: str, default: str, other: str) -> str:
         if name not in layers.attributes:
             return default
-        traversal = maybe_quoted_traversal(layers.attributes[name].expression, diagnostics)
+        traversal = maybe_quoted_traversal(layers.attributes[name].expression, scanner.diagnostics)
         if traversal.steps or traversal.root not in (default, other):
             raise error(
                 f'Invalid "{name}" keyword', f"Write {default} or {other}.", traversal.range
             )
         return traversal.root
 
+    connection = at_most_one(layers.blocks("connection"), "connection")
     provisioner = Provisioner(
         type=kind,
         range=block.range,
         body=body,
         on_destroy=keyword("when", "create", "destroy") == "destroy",
         continue_on_failure=keyword("on_failure", "fail", "continue") == "continue",
+        connections=tuple(each.body for each in (shared, connection) if each),
     )
-    return provisioner, at_most_one(layers.blocks("connection"), "connection")
+    return provisioner, connection
 
 
 def _check_self_contained(body: Body) -> None:

@@ -10,6 +10,7 @@ from ordino._config.declarations import Declarations
 from ordino._config.literals import as_key, listed, maybe_quoted_traversal, path_of, required
 from ordino._config.model import (
     CallName,
+    Check,
     Condition,
     LocalName,
     Reference,
@@ -17,7 +18,7 @@ from ordino._config.model import (
     VariableName,
 )
 from ordino._config.unsupported import Unsupported
-from ordino._diagnostics import DiagnosticError, Diagnostics, did_you_mean, error
+from ordino._diagnostics import DiagnosticError, Diagnostics, Range, did_you_mean, error
 from ordino._dialect import Dialect
 from ordino._hcl import Attr, Attribute, Block, Body, Expression, Index, Traversal, traversals
 
@@ -30,8 +31,8 @@ _BUILT_IN = {
     "each": ("key", "value"),
     "self": (),
     "path": ("module", "root", "cwd"),
-    "terraform": ("workspace",),
-    "tofu": ("workspace",),
+    "terraform": ("workspace", "applying"),
+    "tofu": ("workspace", "applying"),
 }
 _OUT_OF_PLACE = {
     "count": (
@@ -54,6 +55,7 @@ _FORMS = {
     "local": "local.NAME",
     "module": "module.NAME",
     "data": "data.TYPE.NAME",
+    "ephemeral": "ephemeral.TYPE.NAME",
     "resource": "resource.TYPE.NAME",
 }
 _MAY_HIDE_ERRORS = re.compile(r"\b(?:try|can|for)\b|[?&|*]|%\{")
@@ -86,8 +88,8 @@ def parse_reference(traversal: Traversal, argument: str) -> Reference:
             target = Resource(Mode.DATA, kind, name)
         case "resource", [Attr(kind), Attr(name), *steps]:
             target = Resource(Mode.MANAGED, kind, name)
-        case "ephemeral", _:
-            raise Unsupported.EPHEMERAL_RESOURCE.at(traversal.range)
+        case "ephemeral", [Attr(kind), Attr(name), *steps]:
+            target = Resource(Mode.EPHEMERAL, kind, name)
         case kind, [Attr(name), *steps] if kind not in _FORMS:
             target = Resource(Mode.MANAGED, kind, name)
         case root, _:
@@ -110,13 +112,21 @@ def parse_reference(traversal: Traversal, argument: str) -> Reference:
 class Scanner:
     """Reads the references of one module. A bad one is reported and left out."""
 
-    def __init__(self, declared: Declarations, dialect: Dialect, diagnostics: Diagnostics) -> None:
+    def __init__(
+        self, declared: Declarations, dialect: Dialect, diagnostics: Diagnostics, foreign: bool
+    ) -> None:
+        self.foreign = foreign
+        """Whether the module is only to be ordered, so that what cannot be run may pass."""
         self.declared = declared
         self.dialect = dialect
         self.diagnostics = diagnostics
         self.found: list[Reference] = []
         self.certain: set[Reference] = set()
         """The references to modules that are sure to be evaluated."""
+
+    def refuse(self, feature: Unsupported, subject: Range) -> None:
+        if not self.foreign:
+            raise feature.at(subject)
 
     def expression(
         self,
@@ -193,6 +203,13 @@ class Scanner:
             if block and (failure := _key_error(reference, block)):
                 self.diagnostics.add(*failure.diagnostics)
 
+    def check_nested_data(self, checks: Mapping[str, Check]) -> None:
+        """A data source in a check block is that block's alone."""
+        inside = {reference for check in checks.values() for reference in check.references}
+        for reference in self.found if self.declared.check_of else ():
+            if reference.target in self.declared.check_of and reference not in inside:
+                self.diagnostics.add(*out_of_reach(reference).diagnostics)
+
     def _check_built_in(self, traversal: Traversal, symbols: Symbols) -> None:
         root, steps = traversal.root, traversal.steps
         if root in _OUT_OF_PLACE and root not in symbols:
@@ -204,7 +221,7 @@ class Scanner:
             if root not in self.dialect.engine_symbols:
                 detail = f'{self.dialect.title} has no "{root}" object. Write terraform.{name}.'
                 raise error("Invalid reference", detail, traversal.range)
-            if name == "applying":
+            if name == "applying" and not self.foreign:
                 raise Unsupported.EPHEMERAL_VALUE.at(traversal.range)
         if name not in _BUILT_IN[root]:
             choices = " or ".join(f"{root}.{known}" for known in _BUILT_IN[root])
@@ -243,10 +260,11 @@ class Scanner:
 
 def _key_error(reference: Reference, block: ResourceBlock) -> DiagnosticError | None:
     target = block.resource
-    if block.repetition is None and reference.key is not None:
+    has_keys = block.repetition is not None and block.repetition.has_keys
+    if not has_keys and reference.key is not None:
         detail = f"{target} has neither count nor for_each, so it takes no key. Remove the key."
         return error("Unexpected resource instance key", detail, reference.range)
-    if block.repetition and reference.key is None and reference.rest:
+    if block.repetition and has_keys and reference.key is None and reference.rest:
         example = "0" if block.repetition.argument == "count" else '"KEY"'
         detail = (
             f"{target} has {block.repetition.argument}, so say which instance you mean, "
@@ -254,3 +272,11 @@ def _key_error(reference: Reference, block: ResourceBlock) -> DiagnosticError | 
         )
         return error("Missing resource instance key", detail, reference.range)
     return None
+
+
+def out_of_reach(reference: Reference) -> DiagnosticError:
+    detail = (
+        f"{reference.target} is nested in a check block, and only that block's assertions can use "
+        "it. Move it to the top level to use it here."
+    )
+    return error("Reference to scoped resource", detail, reference.range)

@@ -3,14 +3,14 @@
 from typing import Literal
 
 from ordino._addresses import Mode, Resource
+from ordino._config.actions import action_references
 from ordino._config.bodies import BlockTypes
 from ordino._config.declarations import Declaration, Layers, ProviderName
 from ordino._config.literals import as_key, flag, listed, maybe_quoted_traversal, path_of
 from ordino._config.meta_arguments import (
     check_provider_name,
-    read_provider_name,
+    read_provider_instance,
     read_repetition,
-    refuse_enabled,
     symbols_of,
 )
 from ordino._config.model import Bracketed, Lifecycle, Reference, ResourceBlock, Trigger
@@ -25,6 +25,7 @@ _META_ARGUMENTS = ("count", "for_each", "provider", "depends_on")
 _META_BLOCKS: dict[Mode, BlockTypes] = {
     Mode.MANAGED: {"lifecycle": (), "locals": (), "connection": (), "provisioner": ("type",)},
     Mode.DATA: {"lifecycle": (), "locals": ()},
+    Mode.EPHEMERAL: {"lifecycle": (), "locals": (), "connection": (), "provisioner": ("type",)},
 }
 _LIFECYCLE_ARGUMENTS = (
     "create_before_destroy",
@@ -35,23 +36,33 @@ _LIFECYCLE_ARGUMENTS = (
 )
 _LIFECYCLE_BLOCKS: BlockTypes = {"precondition": (), "postcondition": (), "action_trigger": ()}
 _DEFAULT_LIFECYCLE = Lifecycle()
-_NOT_RESOURCES = {"var", "local", "module", "data", "count", "each", "self", "path", "terraform"}
+_NOT_RESOURCES = {
+    *("var", "local", "module", "data", "ephemeral"),
+    *("count", "each", "self", "path", "terraform"),
+}
 _TRIGGER_KEYS = (("count", Attr("index")), ("each", Attr("key")))
 
 
 def read_resource(resource: Resource, declaration: Declaration, scanner: Scanner) -> ResourceBlock:
     layers, body = declaration.partial(_META_ARGUMENTS, _META_BLOCKS[resource.mode])
     layers.reserve("locals")
+    if resource.mode is Mode.EPHEMERAL:
+        scanner.refuse(Unsupported.EPHEMERAL_RESOURCE, declaration.range)
+        layers.reserve("connection", "provisioner")
+    provider_key = None
     if attribute := layers.attributes.get("provider"):
-        provider = read_provider_name(attribute.expression, scanner.diagnostics)
+        provider, provider_key = read_provider_instance(attribute.expression, scanner)
     else:
         provider = ProviderName(resource.type.partition("_")[0])
         check_provider_name(provider.name.lower(), declaration.range)
 
-    repetition, references = read_repetition(layers, scanner)
+    settings = layers.nested("lifecycle", _LIFECYCLE_ARGUMENTS, _LIFECYCLE_BLOCKS)
+    repetition, references = read_repetition(layers, settings, scanner)
     symbols = symbols_of(repetition)
+    if provider_key:
+        references += scanner.expression(provider_key, "provider", symbols)
     references += scanner.body(body, symbols)
-    lifecycle, of_lifecycle = _read_lifecycle(resource, layers, scanner, symbols)
+    lifecycle, of_lifecycle = _read_lifecycle(resource, settings, scanner, symbols)
     references += of_lifecycle
     for reference in references:
         if reference.target == resource:
@@ -60,6 +71,7 @@ def read_resource(resource: Resource, declaration: Declaration, scanner: Scanner
     # Here a block may name itself, and does not wait for itself.
     provisioners, others = read_provisioners(layers, scanner, symbols)
     others += scanner.depends_on(layers.depends_on())
+    others += action_references(settings.blocks("action_trigger"), scanner, symbols)
     return ResourceBlock(
         resource=resource,
         range=declaration.range,
@@ -70,6 +82,8 @@ def read_resource(resource: Resource, declaration: Declaration, scanner: Scanner
         lifecycle=lifecycle,
         provisioners=provisioners,
         references=(*references, *(found for found in others if found.target != resource)),
+        provider_key=provider_key,
+        check=scanner.declared.check_of.get(resource),
     )
 
 
@@ -85,17 +99,15 @@ def _refers_to_itself(reference: Reference) -> DiagnosticError:
 
 
 def _read_lifecycle(
-    resource: Resource, outer: Layers, scanner: Scanner, symbols: Symbols
+    resource: Resource, layers: Layers, scanner: Scanner, symbols: Symbols
 ) -> tuple[Lifecycle, list[Reference]]:
-    if not outer.blocks("lifecycle"):
+    if not any(layer.attributes or layer.blocks for layer in layers.contents):
         return _DEFAULT_LIFECYCLE, []
-    layers = outer.nested("lifecycle", _LIFECYCLE_ARGUMENTS, _LIFECYCLE_BLOCKS)
-    refuse_enabled(layers)
-    for block in layers.blocks("action_trigger"):
-        raise Unsupported.ACTION.at(block.range)
-    for name, attribute in layers.attributes.items() if resource.mode is Mode.DATA else ():
-        detail = f'A data source is only read, so "{name}" does not apply to it. Remove it.'
-        raise error("Invalid data resource lifecycle argument", detail, attribute.name_range)
+    for name, attribute in layers.attributes.items() if resource.mode is not Mode.MANAGED else ():
+        if name != "enabled":
+            detail = f'{resource} is never created or destroyed, so "{name}" does not apply to it.'
+            summary = f"Invalid {resource.mode} resource lifecycle argument"
+            raise error(summary, detail, attribute.name_range)
 
     preconditions, before = scanner.conditions(layers.base_blocks("precondition"), symbols)
     postconditions, after = scanner.conditions(

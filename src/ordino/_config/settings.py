@@ -15,7 +15,7 @@ from ordino._config.sources import is_override
 from ordino._config.unsupported import Unsupported
 from ordino._diagnostics import Diagnostics, did_you_mean, error
 from ordino._dialect import Dialect
-from ordino._hcl import Attribute, Block, Body, Expression, as_keyword, as_mapping
+from ordino._hcl import Attribute, Block, Body, Expression, as_keyword, as_mapping, evaluate
 from ordino._versions import allows, check_constraint
 
 HostOf = Callable[[str, str], str]
@@ -108,9 +108,6 @@ def read_requirements(
             content = body.content(("required_version", "experiments", "language"), _BLOCKS)
             blocks += [block for block in content.blocks if block.type == "required_providers"]
             _check_language(content.attributes)
-            for block in content.blocks:
-                if block.type == "provider_meta":
-                    raise Unsupported.PROVIDER_META.at(block.range)
     requirements = {}
     with diagnostics.catching():
         at_most_one([block for block in blocks if not _in_override(block)], "required_providers")
@@ -119,6 +116,22 @@ def read_requirements(
                 with diagnostics.catching():
                     requirements[name] = _read_requirement(attribute, host_of, diagnostics)
     return requirements
+
+
+def read_provider_metas(files: Sequence[Body]) -> dict[str, Block]:
+    """By the provider's local name."""
+    metas: dict[str, Block] = {}
+    for body in _settings(files):
+        for block in body.partial((), {"provider_meta": ("provider",)})[0].blocks:
+            name = block.labels[0]
+            check_provider_name(name, block.range)
+            if name in metas and not _in_override(block):
+                detail = f"There is already one for {name} at {metas[name].range}. Merge the two."
+                raise error("Duplicate provider_meta block", detail, block.range)
+            for attribute in block.body.just_attributes().values():
+                evaluate(attribute.expression)  # Only constants are allowed.
+            metas.setdefault(name, block)
+    return metas
 
 
 def _check_language(attributes: dict[str, Attribute]) -> None:

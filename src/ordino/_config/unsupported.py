@@ -31,10 +31,6 @@ class Unsupported(Enum):
         "Actions",
         "Use a local-exec provisioner, or run this configuration with Terraform.",
     )
-    REMOTE_MODULE = (
-        "Module sources other than local paths",
-        'Copy the module into your project and give its path, starting with "./" or "../".',
-    )
     COMPUTED_SOURCE = (
         "Module sources that use variables, locals or functions",
         'Write the path as a plain string, such as "./modules/network".',

@@ -114,7 +114,8 @@ class Graph:
                 return ModuleEnd(child)
 
     def _is_repeated(self, path: ModulePath) -> bool:
-        return self.configuration.call(path).repetition is not None
+        repetition = self.configuration.call(path).repetition
+        return repetition is not None and repetition.has_keys
 
     @property
     def blocks(self) -> Iterator[BlockAddress]:

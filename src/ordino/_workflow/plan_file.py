@@ -215,6 +215,7 @@ def _saved(proposal: Proposal) -> SavedPlan:
         errored=plan.errored,
         order_mode=proposal.order_mode,
         order=_pack_order(proposal.order, plan),
+        module_directories=list(configuration.located.items()),
     )
 
 
@@ -230,8 +231,11 @@ def _restored(saved: SavedPlan) -> Proposal:
         for source, mode, kind, data in saved.schemas
     }
     changes, options = _Changes(schemas), saved.options
+    located = dict(saved.module_directories)
     plan = Plan(
-        configuration=load(dialect, Diagnostics(), files, hosts),
+        configuration=load(
+            dialect, Diagnostics(), files, hosts, locate=lambda path, _: located[path]
+        ),
         options=PlanOptions(
             mode=options.mode,
             refresh=options.refresh,

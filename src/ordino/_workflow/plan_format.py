@@ -90,3 +90,4 @@ class SavedPlan(Struct, kw_only=True):
     errored: bool
     order_mode: OrderMode
     order: SavedOrder
+    module_directories: list[tuple[tuple[str, ...], str]] = []
