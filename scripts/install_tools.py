@@ -1,0 +1,82 @@
+"""Installs what tools.toml lists under .tools, or under $ORDINO_TEST_TOOLS."""
+
+import asyncio
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tomllib
+import venv
+from collections.abc import Callable
+from pathlib import Path
+
+import rattler
+
+SCRIPTS = Path(__file__).resolve().parent
+TOOLS = Path(os.environ.get("ORDINO_TEST_TOOLS", SCRIPTS.parent / ".tools")).absolute()
+PLUGINS = TOOLS / "env/plugins/registry.terraform.io"
+HOSTS = ("registry.terraform.io", "registry.opentofu.org")
+
+
+def from_conda(folder: Path, packages: list[str]) -> None:
+    async def install() -> None:
+        machine = rattler.VirtualPackage.detect()
+        records = await rattler.solve(["conda-forge"], packages, virtual_packages=machine)
+        await rattler.install(records, folder, show_progress=sys.stderr.isatty())
+
+    asyncio.run(install())
+
+
+def from_pip(folder: Path, packages: list[str]) -> None:
+    venv.create(folder, with_pip=True, symlinks=True)
+    subprocess.run([folder / "bin/python", "-m", "pip", "install", "-q", *packages], check=True)
+
+
+def mirror(folder: Path, _: list[str]) -> None:
+    for host in HOSTS:
+        shutil.copytree(PLUGINS, folder / host, copy_function=os.link)
+
+
+def launchers(folder: Path, _: list[str]) -> None:
+    """The references hash each provider on every command, and a script is quicker to hash."""
+
+    def launcher(binary: str, path: str) -> None:
+        Path(path).write_text(f'#!/bin/sh\nexec {shlex.quote(binary)} "$@"\n')
+        Path(path).chmod(0o755)
+
+    for host in HOSTS:
+        shutil.copytree(PLUGINS, folder / host, copy_function=launcher)
+
+
+def ensure(name: str, packages: list[str], install: Callable[[Path, list[str]], None]) -> None:
+    folder, receipt = TOOLS / name, TOOLS / "receipts" / name
+    # Installed programs hold their own path, so a moved folder is out of date too.
+    wanted = "\n".join([str(folder), *packages])
+    if folder.exists():
+        if not receipt.exists():
+            sys.exit(
+                f"{folder} was not installed by this script, so it is left alone. Remove it, or "
+                "set ORDINO_TEST_TOOLS to another folder."
+            )
+        if receipt.read_text() == wanted:
+            return
+        shutil.rmtree(folder)
+    print(f"Installing {folder}", flush=True)
+    receipt.parent.mkdir(parents=True, exist_ok=True)
+    receipt.write_text("unfinished")
+    install(folder, packages)
+    receipt.write_text(wanted)
+
+
+def main() -> None:
+    listed = tomllib.loads((SCRIPTS / "tools.toml").read_text())
+    for source, install in (("conda", from_conda), ("pip", from_pip)):
+        for name, packages in listed[source].items():
+            ensure(name, packages, install)
+    ensure("mirror", listed["conda"]["env"], mirror)
+    ensure("launchers", listed["conda"]["env"], launchers)
+
+
+if __name__ == "__main__":
+    main()
