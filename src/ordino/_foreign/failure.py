@@ -1,0 +1,195 @@
+"""Why a plan failed. It records only that it did, so its keys are evaluated again."""
+
+from contextlib import suppress
+from functools import cache, cached_property, partial
+
+from msgspec.structs import replace
+
+from ordino._addresses import BlockAddress, Mode, ModuleInstance, ModulePath, Resource
+from ordino._changes import Action, Plan, PlanMode, UnknownKeys
+from ordino._diagnostics import DiagnosticError, Diagnostics
+from ordino._foreign.model import ForeignPlan
+from ordino._foreign.values import stored_value
+from ordino._graph import Graph, ModuleStart, Node, Selection
+from ordino._scope import Expansion, Scope, UnknownExpansion, UpstreamError
+from ordino._state import StoredObject
+from ordino._values import (
+    DYNAMIC,
+    STRING,
+    Value,
+    at_path,
+    is_wholly_known,
+    object_of,
+    set_of,
+    transform,
+    unknown,
+)
+
+_MOST_TRIALS = 50
+"""Each trial evaluates the configuration again."""
+
+_Attribute = tuple[BlockAddress, str]
+_Expansions = dict[tuple[ModuleInstance, Resource | str], Expansion | UnknownExpansion]
+
+
+def with_cause(foreign: ForeignPlan) -> ForeignPlan:
+    """With the unknown keys that stopped the plan, if any did, and the blocks that it lacks."""
+    plan, notices = foreign.plan, list(foreign.notices)
+    search = _Search(plan)
+    if plan.options.mode is PlanMode.NORMAL:
+        search.run()
+    notices += (
+        f"The plan holds no types. That {block}.{name} is a set is inferred from how it failed."
+        for block, name in search.inferred_sets
+    )
+    if not search.found:
+        notices.append(
+            f"{foreign.engine} failed to finish this plan, and a plan does not record its errors. "
+            "See what it printed. The order shows only what was planned before the failure."
+        )
+    unplanned = frozenset(node for node in search.stuck if isinstance(node, BlockAddress))
+    plan = replace(plan, unknown_keys=tuple(search.found), unplanned=unplanned)
+    return ForeignPlan(plan, tuple(notices))
+
+
+class _Search:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._graph = Graph(plan.configuration)
+        self._planned = {
+            change.address: change.after
+            for change in plan.changes
+            if change.action not in (Action.DELETE, Action.FORGET) and not change.deposed
+        }
+        self._read = {
+            address.instance: cache(partial(_read_result, stored))
+            for address, stored in plan.prior_state.objects.items()
+            if address.instance.resource.mode is Mode.DATA and address.instance not in self._planned
+        }
+        self._filled = {(at.module, at.resource) for at in self._planned}
+        self._reached = self._filled | {(at.module, at.resource) for at in self._read}
+        self._entered = {
+            at.module.path[: depth + 1]
+            for at in self._planned
+            for depth in range(len(at.module.steps))
+        }
+        self._trials = 0
+        self.found: list[UnknownKeys] = []
+        self.stuck: set[Node] = set()
+        self.inferred_sets: dict[_Attribute, None] = {}
+
+    def run(self) -> None:
+        graph, options = self._graph, self._plan.options
+        selected = Selection(graph, options.targets, options.excludes).nodes
+        scope = self._scope()
+        for node in filter(selected.__contains__, graph.in_order):
+            if any(awaited in self.stuck for awaited in graph.waits[node]):
+                self.stuck.add(node)
+                continue
+            expansions = self._expansions(scope, node)
+            found = _unknown_keys(expansions)
+            is_missing = not found and self._is_missing(node, expansions)
+            if is_missing:
+                found = self._unknown_through_a_set(node)
+            self.found += found
+            if found or (is_missing and isinstance(node, BlockAddress)):
+                self.stuck.add(node)
+
+    def _scope(self, as_set: _Attribute | None = None) -> Scope:
+        configuration, inputs = self._plan.configuration, self._plan.inputs
+        # An ephemeral variable is not saved.
+        variables = dict.fromkeys(configuration.root.variables, unknown()) | dict(inputs.variables)
+        scope = Scope(configuration, replace(inputs, variables=variables), Diagnostics())
+        for instance, read in self._read.items():
+            scope.objects.put(instance, read)
+        for instance, value in self._planned.items():
+            if as_set and as_set[0] == instance.block:
+                part = at_path(value, (as_set[1],))
+                if part and (part := _as_set(part)):
+                    value = object_of({**value.entries, as_set[1]: part})
+            scope.objects.put_planned(instance, value)
+        return scope
+
+    def _expansions(self, scope: Scope, node: Node) -> _Expansions:
+        """Those that the plan does not show to have succeeded, and that can be evaluated here."""
+        found: _Expansions = {}
+        subject: Resource | str
+        if isinstance(node, ModuleStart):
+            path, subject = node.module[:-1], node.module[-1]
+        elif isinstance(node, BlockAddress) and node.resource.mode is not Mode.EPHEMERAL:
+            path, subject = node.module, node.resource
+        else:
+            return found
+        for module in _instances(scope, path):
+            if (module, subject) not in self._filled:
+                with suppress(DiagnosticError, UpstreamError):
+                    found[module, subject] = scope.expansion(module, subject)
+        return found
+
+    def _is_missing(self, node: Node, expansions: _Expansions) -> bool:
+        """Whether it should have instances, and the plan has none of them."""
+        if isinstance(node, ModuleStart) and node.module in self._entered:
+            return False
+        return any(
+            isinstance(expansion, Expansion) and expansion.keys and place not in self._reached
+            for place, expansion in expansions.items()
+        )
+
+    def _unknown_through_a_set(self, node: Node) -> list[UnknownKeys]:
+        """A set with unknowns in it has no known length or order, but is saved like a list."""
+        configuration = self._plan.configuration
+        block = configuration.block(node) if isinstance(node, BlockAddress) else None
+        owner = configuration.call(node.module) if isinstance(node, ModuleStart) else block
+        if not (owner and owner.repetition):
+            return []
+        upstream = self._graph.upstream([node])
+        for attribute in self._possible_sets:
+            if attribute[0] in upstream and self._trials < _MOST_TRIALS:
+                self._trials += 1
+                if found := _unknown_keys(self._expansions(self._scope(attribute), node)):
+                    self.inferred_sets[attribute] = None
+                    return found
+        return []
+
+    @cached_property
+    def _possible_sets(self) -> list[_Attribute]:
+        found = (
+            (instance.block, name)
+            for instance, value in self._planned.items()
+            if isinstance(value.data, dict)
+            for name, part in value.entries.items()
+            if _as_set(part)
+        )
+        return list(dict.fromkeys(found))
+
+
+def _instances(scope: Scope, path: ModulePath) -> list[ModuleInstance]:
+    try:
+        return scope.module_instances(path)
+    except (DiagnosticError, UpstreamError):
+        return []
+
+
+def _unknown_keys(expansions: _Expansions) -> list[UnknownKeys]:
+    return [
+        UnknownKeys(module, subject, expansion.origins, expansion.diagnostic)
+        for (module, subject), expansion in expansions.items()
+        # Without an origin, the unknown is only a value that the plan does not hold.
+        if isinstance(expansion, UnknownExpansion) and expansion.origins
+    ]
+
+
+def _read_result(stored: StoredObject) -> Value:
+    try:
+        return stored_value(stored)
+    except ValueError:
+        return unknown()
+
+
+def _as_set(value: Value) -> Value | None:
+    """An array with unknowns in it, if it could be a set."""
+    if not isinstance(value.data, tuple) or is_wholly_known(value):
+        return None
+    typed = transform(value, lambda _, v: replace(v, type=STRING) if v.type is DYNAMIC else v)
+    kinds = {element.type for element in typed.elements}
+    return set_of(kinds.pop(), typed.elements).marked(value.marks) if len(kinds) == 1 else None
