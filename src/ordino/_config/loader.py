@@ -107,6 +107,11 @@ class _Loader:
             providers=wiring.providers,
             provider_of=wiring.provider_of,
             requirements=requirements_of(self.tree),
+            module_requirements={
+                name: requirements_of({(): directory})
+                for name, directory in self.directories.items()
+                if directory
+            },
             files=self.sources.files,
             located=self.located,
         )

@@ -282,6 +282,8 @@ class Configuration(Struct, frozen=True, kw_only=True):
     """Every provider configuration. None stands for an implied, empty one."""
     provider_of: Mapping[BlockAddress, ProviderAddress]
     requirements: Mapping[ProviderSource, tuple[VersionRequirement, ...]]
+    module_requirements: Mapping[str, Mapping[ProviderSource, tuple[VersionRequirement, ...]]] = {}
+    """The same for each module alone, by its directory."""
     files: Mapping[str, SourceFile]
     """Everything that was read, by name: enough to load it again without the disk."""
     located: Mapping[ModulePath, str] = {}

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
-from ordino._providers.drafts import draft_of
+from ordino._drafts import draft_of
 
 _FORMAT = "v1"
 _Record = TypeVar("_Record", bound=msgspec.Struct)

@@ -102,6 +102,10 @@ def _pool(protocol: int) -> descriptor_pool.DescriptorPool:
     layouts = {**_PARTS, "Attribute": _ATTRIBUTE + _ATTRIBUTE_TAILS[protocol]}
     for call, (request, reply) in CALLS.items():
         layouts |= {f"{call}Request": request, f"{call}Reply": reply}
+    return pool_of(layouts)
+
+
+def pool_of(layouts: dict[str, str]) -> descriptor_pool.DescriptorPool:
     # proto2 has the same encoding, and tells an index of 0 from no index.
     file = descriptor_pb2.FileDescriptorProto(name="plugin.proto", syntax="proto2")
     for name, layout in layouts.items():
