@@ -87,6 +87,8 @@ class Connection:
         }
         self._draining = asyncio.create_task(self._drain())
         self._closed = False
+        self._target = handshake.target
+        self._blocking: grpc.Channel | None = None
 
     async def call(self, call: str, *, optional: bool = False, **fields: object) -> Message:
         """The reply. That of an optional call which the plugin lacks is empty."""
@@ -97,6 +99,23 @@ class Connection:
             if not optional or failure.code() is not grpc.StatusCode.UNIMPLEMENTED:
                 raise await self._explain(call, failure) from None
             data = b""
+        return self._reply(call, data)
+
+    def call_now(self, call: str, **fields: object) -> Message:
+        """For a caller that cannot await. It holds up the event loop until the reply has come."""
+        self._blocking = self._blocking or grpc.insecure_channel(self._target, _OPTIONS)
+        request = message_class(self.protocol, f"{call}Request")(**fields)
+        method: grpc.UnaryUnaryMultiCallable[bytes, bytes]
+        method = self._blocking.unary_unary(route(self.protocol, call))
+        try:
+            data = method(request.SerializeToString())
+        except grpc.RpcError as failure:
+            detail = f"The provider {self.process.source} failed in {call}: {failure.details()}"
+            raise error("Plugin error", detail) from None
+        self.process.take_log()
+        return self._reply(call, data)
+
+    def _reply(self, call: str, data: bytes) -> Message:
         try:
             return message_class(self.protocol, f"{call}Reply").FromString(data)
         except DecodeError:
@@ -143,6 +162,8 @@ class Connection:
             self._draining.cancel()
             await self.process.kill()
             await self._channel.close()
+            if self._blocking:
+                self._blocking.close()
 
     async def _drain(self) -> None:
         """After the handshake a plugin prints to this stream, and blocks if nobody reads it."""

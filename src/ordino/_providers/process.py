@@ -120,6 +120,12 @@ class PluginProcess(asyncio.SubprocessProtocol):
                 return Path(f"/proc/{self._transport.get_pid()}/exe").resolve(strict=True)
         return self._executable.resolve()
 
+    def take_log(self) -> None:
+        """Empties the plugin's stderr while the event loop cannot, lest the plugin block on it."""
+        if self._transport and (pipe := self._transport.get_pipe_transport(2)):
+            with suppress(OSError, ValueError):
+                self.output.feed(2, os.read(pipe.get_extra_info("pipe").fileno(), 1 << 16))
+
     async def ending(self, patience: float) -> str | None:
         """How it ended, as the rest of a sentence, if it ends in that many seconds."""
         if not self._transport or not await _happens(self._exited, patience):
