@@ -27,6 +27,8 @@ def pytest_configure(config):
     for name in list(os.environ):
         if name.startswith(_USERS_OWN) and not name.startswith("ORDINO_TEST_"):
             patch.delenv(name)
+    # Or each of the hundreds of commands that tests start would compile Ordino again.
+    patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     for name, value in {
         "HOME": home.name,
         "XDG_CACHE_HOME": str(Path(home.name, ".cache")),
