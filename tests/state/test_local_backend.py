@@ -8,7 +8,14 @@ from pathlib import Path
 import pytest
 
 from ordino._diagnostics import DiagnosticError
-from ordino._state import State, StoredOutput, open_backend, parse_state, read_outputs
+from ordino._state import (
+    State,
+    StoredOutput,
+    decode_settings,
+    open_backend,
+    parse_state,
+    read_outputs,
+)
 from ordino._values import from_python, null, string
 
 STATE = Path("terraform.tfstate")
@@ -158,7 +165,7 @@ def test_racing_processes_lose_no_update(backend):
 @pytest.mark.usefixtures("backend")
 class TestPaths:
     def test_the_path_setting(self, make):
-        save(open_backend("local", {"path": string("a/b.json")}, DATA), make.state("a.a"))
+        save(open_backend("local", {"path": "a/b.json"}, DATA), make.state("a.a"))
         assert parse_state(Path("a/b.json").read_bytes(), "").serial == 1
 
     def test_state_out_leaves_the_source_as_it_is(self, make):
@@ -177,23 +184,23 @@ class TestPaths:
     @pytest.mark.parametrize(
         ("kind", "settings", "options", "words"),
         [
-            ("s3", {}, {}, 'backend "s3"'),
+            ("gcs", {}, {}, 'backend "gcs"'),
             ("local", {"paht": string("x")}, {}, 'Did you mean "path"'),
             ("local", {"path": string("")}, {}, "not empty"),
-            ("local", {"path": from_python([])}, {}, "must be a path"),
+            ("local", {"path": from_python([])}, {}, "to be a string"),
             ("local", {}, {"backup": "./terraform.tfstate"}, "its own backup"),
-            ("local", {}, {"environ": {"TF_WORKSPACE": "prod"}}, 'workspace "prod"'),
+            ("local", {}, {"environ": {"TF_WORKSPACE": "../x"}}, "cannot name a workspace"),
         ],
     )
     def test_refusals(self, kind, settings, options, words):
         with pytest.raises(DiagnosticError, match=words):
-            open_backend(kind, settings, DATA, **options)
+            open_backend(kind, decode_settings(kind, settings), DATA, **options)
 
-    def test_a_selected_workspace_is_refused_unless_overridden(self):
+    def test_a_selected_workspace_is_used_unless_overridden(self):
         DATA.mkdir()
         (DATA / "environment").write_bytes(b"\xef\xbb\xbfstaging\r\n")
-        with pytest.raises(DiagnosticError, match='workspace "staging"'):
-            open_backend("local", {}, DATA)
+        save(open_backend("local", {}, DATA), State())
+        assert Path("terraform.tfstate.d/staging/terraform.tfstate").exists()
         assert (
             open_backend("local", {}, DATA, environ={"TF_WORKSPACE": "default"}).read() == State()
         )

@@ -1,22 +1,27 @@
 """`ordino state`, `taint` and `untaint`"""
 
+import re
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import click
 
 from ordino import _state as states
-from ordino._addresses import ObjectAddress, parse_instance, parse_target
+from ordino._addresses import ObjectAddress, ProviderSource, parse_instance, parse_target
 from ordino._cli import flags as shared
 from ordino._cli.console import Console, Flags
 from ordino._cli.parsing import Command, Group, setting, switch
+from ordino._cli.unlocking import confirm
 from ordino._diagnostics import did_you_mean, error
-from ordino._report import render_object
+from ordino._report import plain, render_object
 from ordino._values import from_json
 from ordino._workflow import locked_state, typed_objects
 
 _dry_run = switch("-dry-run", "Only say what would be done.")
+_auto_approve = switch("-auto-approve", "Do not ask for approval.")
 _allow_missing = switch("-allow-missing", "Succeed even if the state has no such instance.")
 
 
@@ -32,7 +37,7 @@ def state() -> None:
 @shared.no_color
 def list_(**flags: Any) -> int:
     """List the instances in the state, or those within each ADDRESS."""
-    with Console(flags, is_data=True) as console:
+    with Console({**flags, "dated_backup": True}, is_data=True) as console:
         current = _existing_state(console)
         instances = states.select(current, [*map(parse_target, flags["addresses"])])
         if flags["id"] is not None:
@@ -44,7 +49,10 @@ def list_(**flags: Any) -> int:
 
 
 def _existing_state(console: Console) -> states.State:
-    current = console.project.backend.read()
+    backend = console.project.backend
+    current, found = backend.read(), backend.find_journal()
+    if found and found.in_flight and not found.live:
+        console.diagnostics.add(states.in_flight_warning(found.in_flight))
     if not current.lineage and not current.objects:
         raise error("No state file was found", "There is none until the first `ordino apply`.")
     return current
@@ -63,7 +71,7 @@ def _id_of(stored: states.StoredObject) -> object:
 @shared.no_color
 def show(**flags: Any) -> int:
     """Show the attributes of one instance."""
-    with Console(flags, is_data=True) as console:
+    with Console({**flags, "dated_backup": True}, is_data=True) as console:
         address, current = ObjectAddress(parse_instance(flags["address"])), _existing_state(console)
         if address not in current.objects:
             hint = did_you_mean(str(address), map(str, current.objects))
@@ -98,7 +106,7 @@ def mv(**flags: Any) -> int:
         if flags["state_out"]:
             paths = {"state": flags["state_out"], "backup": flags["backup_out"]}
             other = Console({**paths, "dated_backup": True}).project
-            if other.backend.name != console.project.backend.name:
+            if other.backend.identity != console.project.backend.identity:
                 sessions.append(
                     held.enter_context(locked_state(other, "state-mv", console.locking))
                 )
@@ -134,6 +142,111 @@ def rm(**flags: Any) -> int:
             console.print(f"{'Would remove' if flags['dry_run'] else 'Removed'} {instance}")
         if not flags["dry_run"]:
             console.print(f"Successfully removed {len(removed)} resource instance(s).")
+    return console.status
+
+
+@state.command()
+@shared.no_color
+def pull(**flags: Any) -> int:
+    """Print the state as JSON, with its secrets."""
+    with Console(flags, is_data=True) as console:
+        current = console.project.backend.read()
+        if current.lineage or current.objects:
+            console.print(states.dump_state(current).removesuffix(b"\n"))
+    return console.status
+
+
+@state.command()
+@click.argument("file")
+@switch("-force", "Write it even if it is older than the present state, or unrelated to it.")
+@shared.locking
+@shared.no_color
+def push(**flags: Any) -> int:
+    """Replace the state with that in FILE, or on standard input for -."""
+    with Console(flags) as console:
+        if flags["file"] == "-":
+            pushed = states.parse_state(sys.stdin.buffer.read(), "Standard input")
+        else:
+            pushed = states.read_state_file(Path(flags["file"]))
+        if pushed == states.State():
+            raise error("Unreadable state", "What was given to push is empty.")
+        with locked_state(console.project, "state-push", console.locking) as session:
+            if not flags["force"]:
+                states.check_push(session.state, pushed)
+            session.overwrite(pushed)
+    return console.status
+
+
+@state.command("replace-provider")
+@click.argument("old", metavar="FROM_PROVIDER")
+@click.argument("new", metavar="TO_PROVIDER")
+@_auto_approve
+@shared.locking
+@shared.state_file
+@setting("-backup", "FILE", "Keep the state as it was in this file.")
+@shared.no_color
+def replace_provider(**flags: Any) -> int:
+    """Hand all resources of one provider to another, such as its fork."""
+    with Console({**flags, "dated_backup": True}) as console:
+        project = console.project
+        old, new = (_source(flags[name], project.dialect.registry) for name in ("old", "new"))
+        with locked_state(project, "state-replace-provider", console.locking) as session:
+            if changed := states.replace_provider(session.state, old, new):
+                console.print(f"From {old}\n  to {new}\n\nChanging {len(changed)} resources:\n")
+                console.print("".join(f"  {resource}\n" for resource in changed))
+                question = "Do you want to make these changes?"
+                confirm(console, question, "No real object is touched.", "auto-approve")
+                session.save(session.state)
+                console.print(f"Successfully replaced provider for {len(changed)} resources.")
+            else:
+                console.print("No matching resources found.")
+    return console.status
+
+
+def _source(text: str, registry: str) -> ProviderSource:
+    found = re.fullmatch(r"(?:(?:([\w.:-]+)/)?([a-z0-9-]+)/)?([a-z0-9-]+)", text.lower())
+    if not found:
+        detail = f"{text!r} is not like hashicorp/aws or registry.terraform.io/hashicorp/aws."
+        raise error("Invalid provider address", detail)
+    return ProviderSource(found[1] or registry, found[2] or "hashicorp", found[3])
+
+
+@state.command()
+@_auto_approve
+@shared.locking
+@shared.state_file
+@shared.no_color
+def recover(**flags: Any) -> int:
+    """Store what an interrupted apply has left in its journal.
+
+    Any plan or apply does this too, unless somebody else has changed the state since. Then this
+    command shows what can be merged and what conflicts, and asks. It never undoes their work.
+    """
+
+    def approve(recovery: states.Recovery) -> bool:
+        console.print("\n".join(map(plain, recovery.describe().splitlines())))
+        question = "Do you want to merge what does not conflict?"
+        confirm(console, question, "No real object is touched.", "auto-approve")
+        return True
+
+    with (
+        Console({**flags, "dated_backup": True}) as console,
+        console.project.backend.session(
+            "state-recover",
+            version=console.project.dialect.version,
+            lock=flags["lock"],
+            lock_timeout=flags["lock_timeout"],
+            approve_merge=approve,
+        ) as session,
+    ):
+        if session.interrupted:
+            console.diagnostics.add(states.in_flight_warning(session.interrupted))
+        if (done := session.recovery) is None:
+            console.print("There is nothing to recover.")
+        else:
+            console.print(f"Recovered {len(done.changes)} change(s).")
+            if done.conflicts:
+                console.print(f"The journal is kept as {plain(str(done.set_aside_as))}.")
     return console.status
 
 

@@ -1,27 +1,37 @@
-"""What all backends share: serials, waiting for the lock, and recovery from the journal."""
+"""What all backends share: waiting for the lock, and reading through the journal."""
 
+import hashlib
+import random
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from ordino._diagnostics import DiagnosticError, error
-from ordino._state.files import explained
-from ordino._state.format import dump_state, parse_state
-from ordino._state.journal import FoundJournal, Journal, StartedStep, find_journal
-from ordino._state.lock import LockHeldError, LockInfo, new_id, our_lock
+from ordino._diagnostics import DiagnosticError
+from ordino._state.format import parse_state
+from ordino._state.lock import LockHeldError, LockInfo, our_lock
 from ordino._state.model import State
+from ordino._state.recovery import FoundJournal, find_journal
+from ordino._state.session import Approver, Session
 
-_LOCK_RETRY_SECONDS = 0.1
+_LONGEST_LOCK_PAUSE = 2.0
 
 
 class Backend(ABC):
-    """A place that keeps one state. A kind of backend supplies `fetch`, `put` and `hold`."""
+    """A place that keeps the state of one workspace."""
 
-    def __init__(self, name: str, journal_path: Path, source: "Backend | None" = None) -> None:
+    is_remote = True
+    has_workspaces = True
+    lock_outlives_holder = False
+    journal_path: Path
+
+    def __init__(self, name: str, identity: str, source: "Backend | None" = None) -> None:
         self.name = name
-        self.journal_path = journal_path
+        """For messages, and so without credentials."""
+        self.identity = hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:16]
+        """The same wherever the same state is opened."""
+        self.journal_owner = ""
         self.source = source
         """Where to read the state from instead, as `-state` with `-state-out` asks."""
 
@@ -31,114 +41,127 @@ class Backend(ABC):
 
     @abstractmethod
     def put(self, data: bytes) -> None:
-        """Store the text durably. Called only within `hold`."""
+        """Store the text durably. Called only within `hold`. May raise LockLostError."""
 
     @abstractmethod
     def hold(self, lock: LockInfo | None) -> AbstractContextManager[None]:
         """Be ready for writes, under the lock if one is given. Raises LockHeldError at once."""
 
+    @abstractmethod
+    def force_unlock(self, id: str) -> None:
+        """Remove the lock, if it has this ID."""
+
+    @abstractmethod
+    def other_workspaces(self) -> list[str]:
+        """The names of all but the default one."""
+
+    @abstractmethod
+    def delete(self) -> None:
+        """Remove this workspace. Called only within `hold`."""
+
+    def retire(self) -> None:  # noqa: B027
+        """The state was copied elsewhere. Step aside, if this might be used by mistake."""
+
+    def close(self) -> None:  # noqa: B027
+        """Give up any connection."""
+
+    def keep_journal_in(self, directory: Path) -> None:
+        self.journal_path = directory / f"{self.identity}.journal"
+        self.journal_owner = self.identity
+
+    def find_journal(self) -> FoundJournal | None:
+        return find_journal(self.journal_path, self.journal_owner)
+
     def read(self) -> State:
         """The state with all that an apply has finished. Takes no lock and writes nothing."""
         if self.source:
             return self.source.read()
-        stored, current, _ = self._load()
-        if current is not stored:
-            current.serial += 1  # As the next session will store it.
-        return current
-
-    def _load(self) -> tuple[State, State, FoundJournal | None]:
-        """The state as stored, the same with the journal replayed, and the journal."""
         # The journal comes first, since it is deleted only once the state holds its contents.
-        found = find_journal(self.journal_path)
-        data = self.fetch()
-        stored = parse_state(data, self.name)
-        return stored, found.replay(stored, data) if found else stored, found
+        found, data = self.find_journal(), self.fetch()
+        state = parse_state(data, self.name)
+        if found and (recovery := found.compare(state, data)).is_needed:
+            if recovery.is_contested and not found.live:
+                raise recovery.offer()
+            # Against a running apply, a contest means that it saved between our two looks.
+            if not recovery.is_contested:
+                state.update(recovery.changes)
+                state.serial += 1  # As the next session will store it.
+        return state
 
     @contextmanager
     def session(
-        self, operation: str, *, version: str, lock: bool = True, lock_timeout: float = 0.0
-    ) -> Iterator["Session"]:
+        self,
+        operation: str,
+        *,
+        version: str,
+        lock: bool = True,
+        lock_timeout: float = 0.0,
+        approve_merge: Approver | None = None,
+    ) -> Iterator[Session]:
         """The right to change the state. `version` is what the state and the lock record."""
         with ExitStack() as stack:
-            deadline = time.monotonic() + lock_timeout
+            deadline, pause = time.monotonic() + lock_timeout, 0.1
             while True:
                 try:
                     info = our_lock(operation, version, self.name) if lock else None
                     stack.enter_context(self.hold(info))
                     break
                 except LockHeldError as held:
-                    if time.monotonic() >= deadline:
-                        raise held.explain(self.name, lock_timeout) from None
-                    time.sleep(_LOCK_RETRY_SECONDS)
-            session = Session(self, version)
+                    if (left := deadline - time.monotonic()) <= 0:
+                        raise held.explain(
+                            self.name, lock_timeout, self.lock_outlives_holder
+                        ) from None
+                    time.sleep(min(left, pause * random.uniform(0.5, 1)))
+                    if self.is_remote:
+                        pause = min(pause * 1.5, _LONGEST_LOCK_PAUSE)
+            session = Session(self, version, approve_merge)
             try:
                 yield session
             except BaseException as failure:
-                # If this fails too, the journal stays, and the first failure is the one to show.
-                with suppress(DiagnosticError):
-                    session._close(cut_short=not isinstance(failure, Exception))
+                try:
+                    session.close()
+                except DiagnosticError as also:
+                    if isinstance(failure, DiagnosticError):
+                        raise DiagnosticError(*failure.diagnostics, *also.diagnostics) from None
                 raise
-            session._close(cut_short=False)
+            session.close()
 
 
-class Session:
-    """`state` is the caller's own copy of what was last read or saved.
+class LeasedBackend(Backend):
+    """One whose lock is a record on a server, which stays until somebody removes it."""
 
-    `interrupted` lists the steps that a killed run had in flight. Their objects may exist.
-    """
+    lock_outlives_holder = True
+    lock: LockInfo | None = None
 
-    def __init__(self, backend: Backend, version: str) -> None:
-        self._backend = backend
-        self._version = version
-        self._stored, current, found = backend._load()
-        self._exists = bool(self._stored.lineage)
-        self._shared = found is not None and found.live
-        self.state = current.copy()
-        self.journal = Journal(backend.journal_path, self._stored)
-        self.interrupted: tuple[StartedStep, ...] = ()
-        if found and not found.live:
-            self.interrupted = tuple(StartedStep(*step) for step in found.running.items())
-            if current is not self._stored:
-                self.save(current)
-            with explained("Failed to write the journal", f"delete {found.path}"):
-                found.path.unlink(missing_ok=True)
-        if backend.source:
-            self._stored, self._exists = backend.source.read(), False
-            self.state = self._stored.copy()
+    @abstractmethod
+    def acquire(self, lock: LockInfo) -> None:
+        """Raises LockHeldError."""
 
-    def save(self, state: State) -> None:
-        """Store the content of `state`, which must hold all that the journal has recorded.
+    @abstractmethod
+    def release(self, lock: LockInfo) -> None:
+        """Must leave another's lock alone."""
 
-        Lineage and serial follow from the stored state's, and are in `self.state` afterwards.
-        """
-        if self._shared:
-            raise error(
-                "Another apply is running",
-                f"Another process is changing {self._backend.name}, and saving now would lose its"
-                " work. Try again once it has finished, without -lock=false.",
-            )
-        stored = self._stored
-        changed = not stored.lineage or not state.same_content(stored)
-        if changed or not self._exists:
-            saved = state.copy()
-            saved.lineage = stored.lineage or new_id()
-            saved.serial = stored.serial + changed
-            saved.terraform_version = self._version
-            saved.extra = {**stored.extra, **state.extra}
-            saved.resource_extra = {**stored.resource_extra, **state.resource_extra}
-            data = dump_state(saved)
-            self.journal.announce(data)
-            self._backend.put(data)
-            self._stored, self._exists = saved, True
-        self.state = self._stored.copy()
-        self.journal.restart(self._stored)
-
-    def _close(self, *, cut_short: bool) -> None:
-        """Save what only the journal holds, since no other tool would look there."""
+    @contextmanager
+    def hold(self, lock: LockInfo | None) -> Iterator[None]:
+        if lock is None:
+            yield
+            return
         try:
-            if self.journal.unsaved:
-                state = self._stored.copy()
-                state.update(self.journal.unsaved)
-                self.save(state)
+            self.acquire(lock)
+        except KeyboardInterrupt:
+            with suppress(DiagnosticError):  # The request may have got through.
+                self.release(lock)
+            raise
+        self.lock, earlier = lock, DiagnosticError()
+        try:
+            yield
+        except DiagnosticError as failure:
+            earlier = failure
+            raise
         finally:
-            self.journal.close(delete=not (cut_short or self.journal.unsaved))
+            self.lock = None
+            try:
+                self.release(lock)
+            except DiagnosticError as failure:
+                stuck = lock.not_released(failure)
+                raise DiagnosticError(*earlier.diagnostics, stuck) from None

@@ -5,7 +5,7 @@ An edit changes the state that it is given, and changes nothing if it raises.
 
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Raw, Struct, json
 from msgspec.structs import replace
 
 from ordino._addresses import (
@@ -14,6 +14,7 @@ from ordino._addresses import (
     Mode,
     ModuleInstance,
     ObjectAddress,
+    ProviderSource,
     Target,
 )
 from ordino._diagnostics import DiagnosticError, Diagnostics, did_you_mean, error
@@ -172,6 +173,37 @@ def _drop_stale_dependencies(state: State, moved: set[Target]) -> None:
     for address, stored in state.objects.items():
         if address.deposed is None and any(map(has_moved, stored.dependencies)):
             state.objects[address] = replace(stored, dependencies=())
+
+
+def replace_provider(state: State, old: ProviderSource, new: ProviderSource) -> list[Target]:
+    """Returns the resources that had the old provider."""
+    changed: dict[Target, None] = {}
+    spellings = str(old).encode(), str(new).encode()
+    for address in sorted(state.objects, key=ObjectAddress.sort_key):
+        stored, instance = state.objects[address], address.instance
+        if stored.provider.source == old:
+            extra = dict(stored.extra)
+            if "provider" in extra:  # One instance of a provider configuration with `for_each`.
+                extra["provider"] = Raw(json.encode(extra["provider"]).replace(*spellings))
+            provider = replace(stored.provider, source=new)
+            state.objects[address] = replace(stored, provider=provider, extra=extra)
+            changed[Target(instance.module, instance.resource)] = None
+    return list(changed)
+
+
+def check_push(present: State, pushed: State) -> None:
+    """Raises if `pushed` is not a later version of `present`."""
+    if not (present.objects or present.outputs):
+        return
+    if present.lineage and pushed.lineage != present.lineage:
+        problem = f"has the lineage {pushed.lineage!r}, and the present one {present.lineage!r}"
+    elif pushed.serial < present.serial:
+        problem = f"has serial {pushed.serial}, and the present one already {present.serial}"
+    elif pushed.serial == present.serial and not pushed.same_content(present):
+        problem = f"differs from the present one, but has the same serial, {present.serial}"
+    else:
+        return
+    raise error("Failed to write state", f"That state {problem}. To overwrite it, add -force.")
 
 
 def taint(state: State, instance: Instance, *, allow_missing: bool = False) -> bool:

@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import DecodeError, Meta, Raw, Struct, json
@@ -21,6 +22,7 @@ from ordino._addresses import (
     parse_provider,
 )
 from ordino._diagnostics import DiagnosticError, error
+from ordino._state.files import explained
 from ordino._state.model import CheckResult, State, StoredObject, StoredOutput
 from ordino._state.sensitive import decode_sensitive
 from ordino._values import from_json, to_json, type_from_json, type_to_json
@@ -109,6 +111,26 @@ def parse_state(data: bytes, name: str) -> State:
         return _decode(compact)
     except (ValueError, RecursionError) as failure:
         raise _unreadable(name, f"is not a valid state: {failure}") from None
+
+
+def read_state_file(path: Path) -> State:
+    with explained("Unreadable state", f"read {path}"):
+        return parse_state(path.read_bytes(), str(path))
+
+
+class _Revision(Struct):
+    lineage: str = ""
+    serial: int = 0
+
+
+def revision_of(data: bytes, name: str) -> tuple[str, int]:
+    """The lineage and serial, without the cost of reading the rest."""
+    found: _Revision | State
+    try:
+        found = json.decode(data, type=_Revision)
+    except (ValueError, RecursionError):
+        found = parse_state(data, name)
+    return found.lineage, found.serial
 
 
 def _syntax_problem(data: bytes, failure: Exception) -> str:

@@ -1,101 +1,132 @@
 """What an apply has done since the state was last saved, so that a kill loses nothing.
 
-The file has a line of JSON for each record. The first gives the format's version and the lineage
-and serial of the state that the rest build on. Its writer holds a `flock` on it, which tells a
-running apply's journal from one that was left behind.
+The file has a line of JSON for each entry. The first gives the format's version, and the backend,
+lineage and serial of the state that the rest build on. Its writer holds a `flock` on it, which
+tells a running apply's journal from one that was left behind.
 """
 
 import fcntl
 import hashlib
+import json as plain_json
 import os
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Raw, Struct, json
 
-from ordino._addresses import ObjectAddress, parse_instance
-from ordino._diagnostics import DiagnosticError, error
+from ordino._addresses import ObjectAddress
+from ordino._diagnostics import DiagnosticError
 from ordino._state.files import PRIVATE, explained, sync_directory, write_at
-from ordino._state.format import decode_resources, encode_resources
+from ordino._state.format import encode_resources
 from ordino._state.model import State, StoredObject
 
 if TYPE_CHECKING:
     import asyncio
 
-_VERSION = 1
-_Address = tuple[str, str | None]
+VERSION = 1
+Address = tuple[str, str | None]
 Changes = dict[ObjectAddress, StoredObject | None]
 
 
-class _Header(Struct):
+class Header(Struct):
     ordino_journal: int
     lineage: str = ""
     serial: int = 0
+    backend: str = ""
+    """Empty for a journal that lies beside its state file, and may move with it."""
 
 
-class _Begin(Struct, tag="begin"):
-    address: _Address
+class Begin(Struct, tag="begin"):
+    address: Address
     action: str
 
 
-class _Record(Struct, tag="record"):
+class Record(Struct, tag="record"):
+    number: int
     resources: Raw
     """As in the state's format."""
-    removed: list[_Address]
+    removed: list[Address]
+    before: list[tuple[Address, str]]
+    """The fingerprint of each object that this replaces."""
 
 
-class _Saving(Struct, tag="saving"):
-    """A state with this digest holds all of the above, and is about to be written."""
+class Saving(Struct, tag="saving"):
+    """A state with this digest is about to be written. It holds the records up to `through`."""
 
     sha256: str
+    through: int
 
 
-_decode_entry = json.Decoder(_Begin | _Record | _Saving).decode
+class Saved(Struct, tag="saved"):
+    lineage: str
+    serial: int
+    through: int
 
 
-class StartedStep(Struct, frozen=True):
-    """A step whose provider may have been called, and whose result was never recorded."""
+def fingerprint(stored: StoredObject | None) -> str:
+    """The same after another tool has merely written the object out again."""
+    if stored is None:
+        return ""
+    attributes = stored.attributes
+    if isinstance(attributes, bytes):
+        attributes = plain_json.loads(attributes.decode(errors="replace"), parse_int=str)
+    text = plain_json.dumps([attributes, stored.tainted], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
-    address: ObjectAddress
-    action: str
 
-
-def _spell(address: ObjectAddress) -> _Address:
+def _spell(address: ObjectAddress) -> Address:
     return str(address.instance), address.deposed
 
 
-def _parse(address: _Address) -> ObjectAddress:
-    return ObjectAddress(parse_instance(address[0]), address[1])
-
-
 class Journal:
-    """Appends to the file, which it creates for the first record."""
+    """Appends to the file, which it creates for the first entry. Snapshots use it from a thread."""
 
-    def __init__(self, path: Path, base: State) -> None:
+    def __init__(self, path: Path, owner: str, base: State, on_record: Callable[[], None]) -> None:
         self.path = path
-        self.unsaved: Changes = {}
-        self._header = _Header(_VERSION, base.lineage, base.serial)
-        self._running: dict[ObjectAddress, str] = {}
+        self._owner = owner
+        self._base = base
+        self._on_record = on_record
+        self._guard = threading.RLock()
+        self._unsaved: dict[ObjectAddress, tuple[int, StoredObject | None]] = {}
+        self._running: set[ObjectAddress] = set()
+        self._halted: DiagnosticError | None = None
+        self._is_complete = True
         self._descriptor: int | None = None
-        self._size = 0
+        self._size = self._records = 0
         self._appended = self._durable = 0
         self._flush: asyncio.Task[None] | None = None
 
     def begin(self, address: ObjectAddress, action: str) -> None:
-        """Note that a step is about to call its provider."""
-        self._running[address] = action
-        self._append(_Begin(_spell(address), action))
+        """Note that a step is about to call its provider. Raises if it must not."""
+        if self._halted:
+            raise DiagnosticError(*self._halted.diagnostics)
+        self._append(Begin(_spell(address), action))
+        self._running.add(address)
 
     def record(self, changes: Mapping[ObjectAddress, StoredObject | None]) -> None:
         """Note changes that belong together. This ends the steps begun at their addresses."""
-        self.unsaved.update(changes)
-        for address in changes:
-            self._running.pop(address, None)
         kept = {address: stored for address, stored in changes.items() if stored is not None}
         resources = json.format(json.encode(encode_resources(State(kept))), indent=-1)
-        self._append(_Record(Raw(resources), [_spell(a) for a in changes if a not in kept]))
+        removed = [_spell(address) for address in changes if address not in kept]
+        with self._guard:
+            before = [(_spell(a), fingerprint(old)) for a in changes if (old := self._latest(a))]
+            self._records += 1
+            self._unsaved.update({a: (self._records, stored) for a, stored in changes.items()})
+            self._running.difference_update(changes)
+            self._on_record()
+            try:
+                self._append(Record(self._records, Raw(resources), removed, before))
+            except DiagnosticError as failure:
+                self._is_complete = False
+                self.halt(failure)
+                raise
+
+    def _latest(self, address: ObjectAddress) -> StoredObject | None:
+        known = self._unsaved.get(address)
+        return known[1] if known else self._base.objects.get(address)
 
     async def sync(self) -> None:
         """Return once all that was appended is durable. Concurrent callers share one fsync."""
@@ -119,49 +150,82 @@ class Journal:
         finally:
             self._flush = None
 
-    def announce(self, data: bytes) -> None:
+    def halt(self, cause: DiagnosticError) -> None:
+        """Let no further step begin."""
+        self._halted = cause
+
+    def unsaved(self) -> tuple[Changes, int]:
+        """What the backend lacks, and the number of the last record."""
+        with self._guard:
+            return {a: stored for a, (_, stored) in self._unsaved.items()}, self._records
+
+    def announce(self, data: bytes, through: int) -> None:
         """Note the state about to be written, so that it is not later taken for another's."""
         if self._descriptor is not None:
             # Where the journal cannot be written, saving the state matters all the more.
             with suppress(DiagnosticError), self._writing():
-                self._append(_Saving(hashlib.sha256(data).hexdigest()))
+                self._append(Saving(hashlib.sha256(data).hexdigest(), through))
                 os.fsync(self._descriptor)
 
-    def restart(self, base: State) -> None:
-        """Start again from a state that holds every record. Running steps stay on the list."""
-        self.close(delete=True)
-        self.unsaved = {}
-        self._header = _Header(_VERSION, base.lineage, base.serial)
-        for address, action in self._running.items():
-            self._append(_Begin(_spell(address), action))
+    def confirm(self, base: State, through: int) -> None:
+        """The backend now has `base`, which holds the records up to `through`."""
+        with self._guard:
+            self._base = base
+            self._unsaved = {a: known for a, known in self._unsaved.items() if known[0] > through}
+            if self._descriptor is not None:
+                with suppress(DiagnosticError):
+                    self._append(Saved(base.lineage, base.serial, through))
 
-    def close(self, *, delete: bool) -> None:
-        if self._descriptor is not None:
-            if delete:
-                with self._writing():
-                    self.path.unlink(missing_ok=True)
-            os.close(self._descriptor)
-            self._descriptor = None
+    def whereabouts(self) -> str:
+        """A paragraph for a failure to save: where the results are, and how to get them back."""
+        if not self._unsaved:
+            return ""
+        text = (
+            f"\n\nWhat was finished is kept in {self.path}. Once the cause is gone, the next plan"
+            " or apply stores it, and so does:\n\n  ordino state recover"
+        )
+        if not self._is_complete:
+            text += "\n\nThe journal could not take the last results. It lists them as in flight."
+        return text
+
+    def drop_if_spent(self) -> None:
+        """Delete the file, unless it knows of a result or a step that the backend does not."""
+        if self._descriptor is not None and not self._unsaved and not self._running:
+            with self._writing():
+                self.path.unlink(missing_ok=True)
+            self.close()
+
+    def close(self) -> None:
+        with self._guard:
+            if self._descriptor is not None:
+                os.close(self._descriptor)
+                self._descriptor = None
 
     def _writing(self) -> AbstractContextManager[None]:
-        return explained("Failed to write the journal", f"write to {self.path}")
+        cure = "Make room there, or set ORDINO_JOURNAL_DIR to another directory."
+        return explained("Failed to write the journal", f"write to {self.path}", cure)
 
     def _append(self, entry: Struct) -> None:
         line = json.encode(entry) + b"\n"
-        with self._writing():
+        with self._guard, self._writing():
             if self._descriptor is None:
                 self._descriptor = self._create()
             if self._size == 0:
-                line = json.encode(self._header) + b"\n" + line
+                header = Header(VERSION, self._base.lineage, self._base.serial, self._owner)
+                line = json.encode(header) + b"\n" + line
             # A write that fails leaves the size as it was, so the next one covers its remains.
             write_at(self._descriptor, line, self._size)
-        self._size += len(line)
-        self._appended += 1
+            self._size += len(line)
+            self._appended += 1
 
     def _create(self) -> int:
+        directory = self.path.parent
+        if not directory.exists():
+            directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+            sync_directory(directory.parent)
         descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, PRIVATE)
         fcntl.flock(descriptor, fcntl.LOCK_EX)
-        sync_directory(self.path.parent)
+        sync_directory(directory)
         self._size = 0
         return descriptor
 
@@ -171,111 +235,3 @@ def _sync_and_close(descriptor: int) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
-
-
-class FoundJournal(Struct):
-    """Another run's journal."""
-
-    path: Path
-    live: bool
-    """Whether its writer is still running."""
-    lineage: str = ""
-    serial: int = 0
-    changes: Changes = {}
-    running: dict[ObjectAddress, str] = {}
-    saved_as: str | None = None
-
-    def replay(self, stored: State, data: bytes) -> State:
-        """`stored`, whose text is `data`, with the changes that it lacks."""
-        missing = {a: o for a, o in self.changes.items() if stored.objects.get(a) != o}
-        if not missing or self.saved_as == hashlib.sha256(data).hexdigest():
-            return stored
-        if (stored.lineage, stored.serial) != (self.lineage, self.serial):
-            if self.live:
-                return stored  # Its writer saved between our look at the one and at the other.
-            raise self._conflict(stored, missing)
-        state = stored.copy()
-        state.update(missing)
-        return state
-
-    def _conflict(self, stored: State, missing: Changes) -> DiagnosticError:
-        if not stored.lineage:
-            since = "The state that it started from is gone"
-        elif stored.lineage != self.lineage:
-            since = "The state has since been replaced by one of another lineage"
-        else:
-            since = f"The state has since gone from serial {self.serial} to {stored.serial}"
-        lines = [
-            f"  {address} was {'created or changed' if missing[address] else 'removed'}"
-            for address in sorted(missing, key=ObjectAddress.sort_key)
-        ]
-        lines += [f"  {address} was in flight ({act})" for address, act in self.running.items()]
-        return error(
-            "The state changed after an interrupted apply",
-            f"An apply was cut short, and what it had finished is only in {self.path}. {since}, so"
-            " Ordino has changed neither. The journal says:\n\n" + "\n".join(lines) + "\n\nEither"
-            f" restore the state with serial {self.serial}, and the journal will be replayed onto"
-            " it, or move the journal elsewhere to go on with the present state. The journal holds"
-            " the attributes of each object, to import it or remove it by hand.",
-        )
-
-    def _take(self, line: bytes) -> None:
-        match _decode_entry(line):
-            case _Begin(address, action):
-                self.running[_parse(address)] = action
-            case _Record(resources, removed):
-                changes: Changes = dict.fromkeys(map(_parse, removed))
-                changes.update(decode_resources(resources).objects)
-                self.changes.update(changes)
-                self.saved_as = None
-                for changed in changes:
-                    self.running.pop(changed, None)
-            case _Saving(digest):
-                self.saved_as = digest
-
-
-def find_journal(path: Path) -> FoundJournal | None:
-    with explained("Unreadable journal", f"read {path}"):
-        try:
-            with path.open("rb") as file:
-                found = FoundJournal(path, live=_is_locked(file.fileno()))
-                # What follows the last newline is a torn record, which nobody was told about.
-                lines = file.read().split(b"\n")[:-1]
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-    for number, line in enumerate(lines, 1):
-        try:
-            if number == 1:
-                found.lineage, found.serial = _read_header(line, path)
-            else:
-                found._take(line)
-        except (ValueError, RecursionError, DiagnosticError) as failure:
-            if number == 1 and isinstance(failure, DiagnosticError):
-                raise
-            if number < len(lines):
-                raise error(
-                    "Unreadable journal",
-                    f"Line {number} of {path} is damaged. The file holds what an interrupted apply"
-                    " had finished. Delete that line to recover the rest, or move the file"
-                    " elsewhere to go on without it.",
-                ) from None
-    return found
-
-
-def _read_header(line: bytes, path: Path) -> tuple[str, int]:
-    header = json.decode(line, type=_Header)
-    if header.ordino_journal != _VERSION:
-        raise error(
-            "Unsupported journal format",
-            f"{path} has format {header.ordino_journal}, and this Ordino reads only format"
-            f" {_VERSION}. Run a plan with the version of Ordino that wrote it.",
-        )
-    return header.lineage, header.serial
-
-
-def _is_locked(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    return False

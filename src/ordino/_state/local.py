@@ -7,12 +7,14 @@ second descriptor for it is ever opened, since closing one would release the loc
 import errno
 import fcntl
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec import json
 
+from ordino._diagnostics import error
 from ordino._state.backend import Backend
 from ordino._state.files import PRIVATE, explained, read_all, replace_file, write_at
 from ordino._state.lock import LockHeldError, LockInfo
@@ -42,13 +44,21 @@ def _read(path: Path) -> bytes:
 
 
 class LocalBackend(Backend):
+    is_remote = False
+
     def __init__(
-        self, path: Path, backup: Path | None = None, source: Backend | None = None
+        self,
+        path: Path,
+        backup: Path | None = None,
+        source: Backend | None = None,
+        workspaces: Path = Path("terraform.tfstate.d"),
     ) -> None:
         def beside(suffix: str) -> Path:
             return path.parent / f".{path.name.removeprefix('.')}.{suffix}"
 
-        super().__init__(str(path), beside("journal"), source)
+        super().__init__(str(path), os.path.realpath(path), source)
+        self.journal_path = beside("journal")
+        self._workspaces = workspaces
         self._path = path
         self._backup = backup
         self._info_path = beside("lock.info")
@@ -65,17 +75,39 @@ class LocalBackend(Backend):
             return data
 
     def put(self, data: bytes) -> None:
-        cure = "What was finished is kept beside it, and the next plan or apply will store it."
-        kept = self.journal_path.exists()
-        with explained("Failed to save the state", f"write {self._path}", cure * kept):
+        with explained("Failed to save the state", f"write {self._path}"):
             if self._descriptor < 0 or _inode(self._path) != _inode(self._descriptor):
                 self._reopen()
             if self._backup and not self._backed_up and (previous := self.fetch()):
-                with explained("Failed to save the state", f"write {self._backup}", cure * kept):
+                with explained("Failed to save the state", f"write {self._backup}"):
                     replace_file(self._backup, previous)
             self._backed_up = True
             replace_file(self._copy_path, data)
             self._overwrite(data)
+
+    def force_unlock(self, id: str) -> None:
+        raise error(
+            "Failed to unlock the state",
+            "The lock on a local state ends with the process that holds it, so none is ever left"
+            " behind. Stop that process.",
+        )
+
+    def other_workspaces(self) -> list[str]:
+        if not self._workspaces.exists():
+            return []
+        with explained("Failed to list the workspaces", f"read {self._workspaces}"):
+            names = (each.name for each in self._workspaces.iterdir() if each.is_dir())
+            return sorted(name for name in names if name != "default")
+
+    def delete(self) -> None:
+        assert self._path.parent.parent == self._workspaces
+        with explained("Failed to delete the workspace", f"delete {self._path.parent}"):
+            shutil.rmtree(self._path.parent)
+
+    def retire(self) -> None:
+        with explained("Failed to back up the state", f"rename {self._path}"):
+            if self._path.exists():
+                self._path.replace(f"{self._path}.backup")
 
     def _overwrite(self, data: bytes) -> None:
         descriptor = self._descriptor

@@ -2,13 +2,14 @@
 
 import os
 import pwd
+import shlex
 import time
 from contextlib import suppress
 
 from msgspec import Struct, json
 
 from ordino._addresses import quote
-from ordino._diagnostics import DiagnosticError, error
+from ordino._diagnostics import Diagnostic, DiagnosticError, error
 
 
 class LockInfo(Struct, frozen=True, rename=lambda name: "ID" if name == "id" else name.title()):
@@ -17,8 +18,39 @@ class LockInfo(Struct, frozen=True, rename=lambda name: "ID" if name == "id" els
     info: str = ""
     who: str = ""
     version: str = ""
-    created: str = ""
+    created: str = "0001-01-01T00:00:00Z"
+    """Servers written in Go need a time here."""
     path: str = ""
+
+    @property
+    def unlock_command(self) -> str:
+        return f"ordino force-unlock {shlex.quote(quote(self.id)[1:-1])}"
+
+    def not_released(self, cause: DiagnosticError) -> Diagnostic:
+        return Diagnostic(
+            "Error releasing the state lock",
+            f"{cause.diagnostics[0].detail} If the state is still locked once the backend works"
+            f" again, run:\n\n  {self.unlock_command}",
+        )
+
+
+def _decode(holder: bytes) -> LockInfo | None:
+    try:
+        return json.decode(holder, type=LockInfo)
+    except (ValueError, RecursionError):
+        return None
+
+
+def lock_id(holder: bytes) -> str:
+    return info.id if (info := _decode(holder)) else ""
+
+
+class LockLostError(DiagnosticError):
+    """The state is no longer ours alone, so no retry will help."""
+
+    def __init__(self, name: str, cause: str) -> None:
+        detail = f"Ordino did not write {name}, since {cause}."
+        super().__init__(Diagnostic("The state lock was lost", detail))
 
 
 class LockHeldError(Exception):
@@ -27,10 +59,8 @@ class LockHeldError(Exception):
     def __init__(self, holder: bytes = b"") -> None:
         self.holder = holder
 
-    def explain(self, name: str, waited: float) -> DiagnosticError:
-        try:
-            holder = json.decode(self.holder, type=LockInfo)
-        except ValueError:
+    def explain(self, name: str, waited: float, can_be_stale: bool = False) -> DiagnosticError:
+        if (holder := _decode(self.holder)) is None:
             held = "another process, which left no word of who it is."
         else:
             facts = {
@@ -38,7 +68,7 @@ class LockHeldError(Exception):
                 "Operation": holder.operation,
                 "Who": holder.who,
                 "Version": holder.version,
-                "Created": holder.created,
+                "Created": holder.created.removeprefix(LockInfo().created),
                 "Info": holder.info,
             }
             lines = [f"  {k + ':':<11}{quote(v)[1:-1]}" for k, v in facts.items() if v]
@@ -48,6 +78,8 @@ class LockHeldError(Exception):
             if waited
             else "Try again once that process has finished, or wait for it with -lock-timeout=5m."
         )
+        if can_be_stale and holder and holder.id:
+            cure += f" If it was killed, remove its lock with:\n\n  {holder.unlock_command}"
         return error("Error acquiring the state lock", f"{name} is locked by {held}\n\n{cure}")
 
 

@@ -3,26 +3,26 @@
 import os
 import time
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 
-from ordino._addresses import quote
-from ordino._diagnostics import did_you_mean, error
+from ordino._diagnostics import error
 from ordino._state.backend import Backend
-from ordino._state.files import explained
 from ordino._state.format import parse_state
 from ordino._state.local import LocalBackend
-from ordino._values import STRING, ConversionError, MapType, ObjectType, Value, convert
+from ordino._state.selection import DEFAULT_WORKSPACE, checked_workspace, selected_workspace
+from ordino._state.settings import Settings, decode_settings, invalid, schema_of
+from ordino._values import MapType, ObjectType, Value
 
-_DEFAULT_WORKSPACE = "default"
 _STATE_NAME = "terraform.tfstate"
-_LOCAL_DEFAULTS = {"path": _STATE_NAME, "workspace_dir": "terraform.tfstate.d"}
 
 
 def open_backend(
     type: str,
-    settings: Mapping[str, Value],
+    settings: Settings,
     data_directory: Path,
     *,
+    workspace: str | None = None,
     state: str | Path | None = None,
     state_out: str | Path | None = None,
     backup: str | Path | None = None,
@@ -32,10 +32,62 @@ def open_backend(
     """`state`, `state_out` and `backup` are the flags of those names; a backup of "-" is none.
 
     The `state` commands ask for a `dated_backup`, which has a name of its own and is always made.
+    They alone can work on a file in a directory whose backend is remote.
     """
-    configured = _local_settings(type, settings)["path"]
-    _refuse_workspace(data_directory, environ)
-    source = Path(state or configured)
+    schema_of(type)
+    workspace = checked_workspace(workspace or selected_workspace(data_directory, environ))
+    backend: Backend
+    if type == "local" or (state and dated_backup):
+        backend = _open_local(settings, workspace, state, state_out, backup, dated_backup)
+    elif state or state_out or backup not in (None, "-"):
+        raise error(
+            "Option needs the local backend",
+            f"-state, -state-out and -backup name files, and this state is in the {type} backend."
+            " Leave them out. `ordino state pull` prints a copy of the state.",
+        )
+    else:
+        backend = _open_remote(type, settings, workspace, environ)
+        backend.keep_journal_in(data_directory / "journals")
+    if directory := environ.get("ORDINO_JOURNAL_DIR"):
+        backend.keep_journal_in(Path(directory))
+    return backend
+
+
+def _open_remote(
+    type: str, settings: Settings, workspace: str, environ: Mapping[str, str]
+) -> Backend:
+    # Each brings a library that is slow to import.
+    if type == "http":
+        from ordino._state.http import HttpBackend
+
+        return HttpBackend(settings, workspace, environ)
+    if type == "s3":
+        from ordino._state.s3 import S3Backend
+
+        return S3Backend(settings, workspace, environ)
+    try:
+        from ordino._state.pg import PgBackend
+    except ImportError:
+        detail = "The pg backend needs psycopg. Install it with: pip install 'ordino[pg]'"
+        raise error("Missing PostgreSQL driver", detail) from None
+    return PgBackend(settings, workspace, environ)
+
+
+def _open_local(
+    settings: Settings,
+    workspace: str,
+    state: str | Path | None,
+    state_out: str | Path | None,
+    backup: str | Path | None,
+    dated_backup: bool,
+) -> Backend:
+    for name in ("path", "workspace_dir"):
+        if settings.get(name) == "" or "\0" in settings.get(name, ""):
+            raise invalid(f'The local backend\'s "{name}" must be a path that is not empty.')
+    workspaces = Path(settings.get("workspace_dir", "terraform.tfstate.d"))
+    is_default = workspace == DEFAULT_WORKSPACE
+    own = settings.get("path", _STATE_NAME) if is_default else workspaces / workspace / _STATE_NAME
+    source = Path(state or own)
     path = Path(state_out or source)
     backup_path: Path | None
     if backup and str(backup) != "-":
@@ -47,70 +99,19 @@ def open_backend(
     if backup_path and os.path.realpath(backup_path) == os.path.realpath(path):
         raise error("Invalid backup path", f"{path} cannot be its own backup. Name another file.")
     apart = os.path.realpath(source) != os.path.realpath(path)
-    return LocalBackend(path, backup_path, LocalBackend(source) if apart else None)
+    return LocalBackend(path, backup_path, LocalBackend(source) if apart else None, workspaces)
 
 
 def read_outputs(backend: str, config: Value, workspace: str) -> dict[str, Value] | None:
     """The root outputs of another state, for `terraform_remote_state`; None if there is none."""
     if not (config.is_null or isinstance(config.type, ObjectType | MapType)):
-        raise error(
-            "Invalid backend configuration",
-            'The config must be an object, such as { path = "../network/terraform.tfstate" }.',
+        raise invalid(
+            'The config must be an object, such as { path = "../network/terraform.tfstate" }.'
         )
-    settings = _local_settings(backend, config.data or {})
-    path = Path(settings["path"])
-    if workspace not in ("", _DEFAULT_WORKSPACE):
-        path = Path(settings["workspace_dir"], workspace, _STATE_NAME)
-    data = LocalBackend(path).fetch()
+    settings = decode_settings(backend, config.data or {})
+    opened = open_backend(backend, settings, Path(), workspace=workspace or DEFAULT_WORKSPACE)
+    with closing(opened):
+        data = opened.fetch()
     if not data.strip():
         return None
-    return {name: output.value for name, output in parse_state(data, str(path)).outputs.items()}
-
-
-def _local_settings(backend: str, settings: Mapping[str, Value]) -> dict[str, str]:
-    if backend != "local":
-        raise error(
-            "Unsupported backend",
-            f'Ordino does not support the backend {quote(backend)} yet, only "local". To work on a'
-            ' copy of the state, write it to a file with "state pull" in Terraform or OpenTofu,'
-            " and give that file as the local backend's path.",
-        )
-    found = dict(_LOCAL_DEFAULTS)
-    for name, value in settings.items():
-        if name not in found:
-            raise error(
-                "Invalid backend configuration",
-                f'The local backend has no setting {quote(name)}, only "path" and'
-                f' "workspace_dir".{did_you_mean(name, found)}',
-            )
-        if not value.is_null:
-            found[name] = _path_setting(name, value)
-    return found
-
-
-def _path_setting(name: str, value: Value) -> str:
-    try:
-        text = convert(value, STRING).data
-    except ConversionError:
-        text = None
-    if not isinstance(text, str) or not text or "\0" in text:
-        raise error(
-            "Invalid backend configuration",
-            f"The local backend's {quote(name)} must be a path, as a string that is not empty.",
-        )
-    return text
-
-
-def _refuse_workspace(data_directory: Path, environ: Mapping[str, str]) -> None:
-    marker = data_directory / "environment"
-    name, cure = environ.get("TF_WORKSPACE", ""), "Unset TF_WORKSPACE"
-    if not name and marker.exists():
-        with explained("Unreadable workspace selection", f"read {marker}"):
-            name = marker.read_text("utf-8-sig", errors="replace").strip()
-        cure = f"Delete {marker}"
-    if name not in ("", _DEFAULT_WORKSPACE):
-        raise error(
-            "Unsupported workspace",
-            f"The workspace {quote(name)} is selected, and Ordino supports only the default one so"
-            f" far. {cure} to use that, or use Terraform or OpenTofu for this workspace.",
-        )
+    return {name: output.value for name, output in parse_state(data, opened.name).outputs.items()}

@@ -1,0 +1,198 @@
+"""Clients for AWS, from the s3 backend's settings and the usual chain of credentials."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+
+from botocore import UNSIGNED, credentials  # type: ignore[import-untyped]
+from botocore.config import Config  # type: ignore[import-untyped]
+from botocore.exceptions import BotoCoreError, ClientError  # type: ignore[import-untyped]
+from botocore.session import Session  # type: ignore[import-untyped]
+
+from ordino._diagnostics import error
+from ordino._state.settings import Settings, invalid
+
+_OLD_ENDPOINTS = {"s3": "endpoint", "dynamodb": "dynamodb_endpoint", "sts": "sts_endpoint"}
+_OLD_ROLE = {
+    "role_arn": "role_arn",
+    "session_name": "session_name",
+    "external_id": "external_id",
+    "policy": "assume_role_policy",
+    "policy_arns": "assume_role_policy_arns",
+    "tags": "assume_role_tags",
+    "transitive_tag_keys": "assume_role_transitive_tag_keys",
+}
+_SPAN = re.compile(r"(\d+(?:\.\d+)?)([hms])")
+
+
+@contextmanager
+def calling(summary: str, attempt: str) -> Iterator[None]:
+    try:
+        yield
+    except (BotoCoreError, ClientError, OSError, ValueError) as failure:
+        raise error(summary, f"Could not {attempt}. {str(failure).rstrip('.')}.") from None
+
+
+@contextmanager
+def tolerating(*codes: str) -> Iterator[None]:
+    try:
+        yield
+    except ClientError as failure:
+        if failure.response.get("Error", {}).get("Code") not in codes:
+            raise
+
+
+class Aws:
+    def __init__(self, settings: Settings, environ: Mapping[str, str]) -> None:
+        self._settings, self._environ = settings, environ
+        self._region = (
+            settings.get("region") or environ.get("AWS_REGION") or environ.get("AWS_DEFAULT_REGION")
+        )
+        if not self._region:
+            raise invalid('The s3 backend needs a region. Set "region", or AWS_REGION.')
+        self._session = self._first_session()
+        if (web := settings.get("assume_role_with_web_identity")) is not None:
+            self._assume_web_identity(web)
+        if role := settings.get("assume_role") or self._old_role():
+            sts, request = self.client("sts"), _role_request(role)
+            self._use(lambda: sts.assume_role(**request))
+        self._check_account()
+
+    def _first_session(self) -> Any:
+        settings = self._settings
+        session = Session(profile=settings.get("profile") or None)
+        for variable, name in (("credentials_file", "credentials"), ("config_file", "config")):
+            one = settings.get(f"shared_{name}_file") or self._environ.get(
+                f"AWS_SHARED_{name.upper()}_FILE"
+            )
+            paths = settings.get(f"shared_{name}_files") or [one] * bool(one)
+            if len(paths) > 1:
+                raise invalid(f"Ordino reads only one of shared_{name}_files. Join them into one.")
+            if paths:
+                session.set_config_variable(variable, os.path.expandvars(paths[0]))
+        for name in ("ec2_metadata_service_endpoint", "ec2_metadata_service_endpoint_mode"):
+            if settings.get(name):
+                session.set_config_variable(name, settings[name])
+        keys = settings.get("access_key"), settings.get("secret_key")
+        if all(keys):
+            session.set_credentials(*keys, settings.get("token") or None)
+        elif any(keys):
+            raise invalid('Set "access_key" and "secret_key" together.')
+        elif settings.get("skip_metadata_api_check"):
+            session.get_component("credential_provider").remove("iam-role")
+        return session
+
+    def _old_role(self) -> Settings:
+        settings = self._settings
+        if not settings.get("role_arn"):
+            return {}
+        role = {new: settings[old] for new, old in _OLD_ROLE.items() if old in settings}
+        seconds = settings.get("assume_role_duration_seconds")
+        return role | {"duration": seconds and f"{seconds}s"}
+
+    def _assume_web_identity(self, web: Settings) -> None:
+        names = ("role_arn", "web_identity_token", "web_identity_token_file")
+        defaults = {name: self._environ.get(f"AWS_{name.upper()}") for name in names}
+        web = defaults | {"session_name": self._environ.get("AWS_ROLE_SESSION_NAME")} | web
+        if not (web["web_identity_token"] or web["web_identity_token_file"]):
+            raise invalid("assume_role_with_web_identity needs a token, or a file that holds one.")
+        sts, request = self.client("sts", signature_version=UNSIGNED), _role_request(web)
+
+        def assume() -> Any:
+            token = web["web_identity_token"]
+            token = token or Path(web["web_identity_token_file"]).expanduser().read_text().strip()
+            return sts.assume_role_with_web_identity(WebIdentityToken=token, **request)
+
+        self._use(assume)
+
+    def _use(self, assume: Callable[[], Any]) -> None:
+        """Go on under a role, which is assumed again whenever an apply outlasts it."""
+
+        def refresh() -> dict[str, str]:
+            given = assume()["Credentials"]
+            return {
+                "access_key": given["AccessKeyId"],
+                "secret_key": given["SecretAccessKey"],
+                "token": given["SessionToken"],
+                "expiry_time": given["Expiration"].isoformat(),
+            }
+
+        # botocore has no public way to give a session credentials that refresh themselves.
+        self._session._credentials = credentials.DeferredRefreshableCredentials(refresh, "role")
+
+    def _check_account(self) -> None:
+        allowed = self._settings.get("allowed_account_ids")
+        forbidden = self._settings.get("forbidden_account_ids", ())
+        if allowed or forbidden:
+            account = self.client("sts").get_caller_identity()["Account"]
+            if account in forbidden or (allowed and account not in allowed):
+                raise invalid(
+                    f"The credentials are for the AWS account {account}, which the backend's"
+                    " allowed_account_ids or forbidden_account_ids rule out."
+                )
+
+    def client(self, service: str, **options: Any) -> Any:
+        settings = self._settings
+        is_path_style = settings.get("use_path_style") or settings.get("force_path_style")
+        retries = {"max_attempts": settings.get("max_retries", 5)}
+        options |= {
+            "retries": retries | {"mode": settings.get("retry_mode", "standard")},
+            "s3": {"addressing_style": "path" if is_path_style else "virtual"},
+            "use_dualstack_endpoint": settings.get("use_dualstack_endpoint"),
+            "use_fips_endpoint": settings.get("use_fips_endpoint"),
+            "request_checksum_calculation": "when_required",
+            "response_checksum_validation": "when_required",
+        }
+        endpoint = (
+            settings.get("endpoints", {}).get(service)
+            or settings.get(_OLD_ENDPOINTS[service])
+            or self._environ.get(f"AWS_{service.upper()}_ENDPOINT")
+        )
+        bundle = settings.get("custom_ca_bundle")
+
+        def create(proxies: dict[str, str] | None) -> Any:
+            return self._session.create_client(
+                service,
+                region_name=(service == "sts" and settings.get("sts_region")) or self._region,
+                endpoint_url=endpoint
+                and (endpoint if "://" in endpoint else f"https://{endpoint}"),
+                verify=False
+                if settings.get("insecure")
+                else bundle and str(Path(bundle).expanduser()),
+                config=Config(proxies=proxies, **options),
+            )
+
+        plain_proxy = settings.get("http_proxy")
+        proxies = {"http": plain_proxy, "https": settings.get("https_proxy") or plain_proxy}
+        client = create({scheme: url for scheme, url in proxies.items() if url} or None)
+        host = urlsplit(client.meta.endpoint_url).netloc
+        if "no_proxy" in settings and proxy_bypass_environment(host, {"no": settings["no_proxy"]}):
+            return create({})
+        return client
+
+
+def _role_request(role: Settings) -> dict[str, Any]:
+    if not role.get("role_arn"):
+        raise invalid('To assume a role, the s3 backend needs its "role_arn".')
+    duration = role.get("duration") or ""
+    if _SPAN.sub("", duration):
+        raise invalid('Write the "duration" of a role with its units, such as "1h30m".')
+    seconds = sum(float(n) * 60 ** "smh".index(unit) for n, unit in _SPAN.findall(duration))
+    request = {
+        "RoleArn": role["role_arn"],
+        "RoleSessionName": role.get("session_name") or f"ordino-{int(time.time())}",
+        "DurationSeconds": int(seconds),
+        "ExternalId": role.get("external_id"),
+        "SourceIdentity": role.get("source_identity"),
+        "Policy": role.get("policy"),
+        "PolicyArns": [{"arn": arn} for arn in role.get("policy_arns", ())],
+        "Tags": [{"Key": key, "Value": value} for key, value in role.get("tags", {}).items()],
+        "TransitiveTagKeys": role.get("transitive_tag_keys"),
+    }
+    return {name: value for name, value in request.items() if value}

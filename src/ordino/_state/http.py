@@ -1,0 +1,189 @@
+"""The state behind a URL."""
+
+import base64
+import hashlib
+import re
+import ssl
+import tempfile
+import time
+from collections.abc import Mapping
+
+import httpx
+from msgspec import json
+
+from ordino._diagnostics import DiagnosticError, error
+from ordino._state.backend import LeasedBackend
+from ordino._state.lock import LockHeldError, LockInfo, LockLostError, lock_id
+from ordino._state.selection import DEFAULT_WORKSPACE
+from ordino._state.settings import Settings, invalid, required, with_defaults
+
+_DEFAULTS: Settings = {
+    "update_method": "POST",
+    "lock_method": "LOCK",
+    "unlock_method": "UNLOCK",
+    "retry_max": 2,
+    "retry_wait_min": 1,
+    "retry_wait_max": 30,
+}
+_HELD = (409, 423)
+_TRANSIENT = {429, *range(500, 600)} - {501}
+_TIMEOUT = httpx.Timeout(120, connect=30)
+_LOCKING = "Error acquiring the state lock"
+_UNLOCKING = "Failed to unlock the state"
+
+
+class HttpBackend(LeasedBackend):
+    has_workspaces = False
+
+    def __init__(self, settings: Settings, workspace: str, environ: Mapping[str, str]) -> None:
+        if workspace != DEFAULT_WORKSPACE:
+            raise _no_workspaces()
+        self._settings = settings = _DEFAULTS | with_defaults("http", settings, environ, "TF_HTTP_")
+        self._address = _url("address", required("http", settings, "address"))
+        self._lock_address, self._unlock_address = (
+            _url(name, settings[name]) if settings.get(name) else None
+            for name in ("lock_address", "unlock_address")
+        )
+        super().__init__(_shown(self._address), str(self._address.copy_with(userinfo=b"")))
+        user = settings.get("username")
+        self._client = httpx.Client(
+            auth=(user, settings.get("password", "")) if user else None,
+            headers=_headers(settings),
+            verify=_tls(settings),
+            timeout=_TIMEOUT,
+        )
+
+    def close(self) -> None:
+        self._client.close()
+
+    def fetch(self) -> bytes:
+        response = self._send("Failed to read the state", "GET", self._address, (200, 204, 404))
+        return response.content if response.status_code == 200 else b""
+
+    def put(self, data: bytes) -> None:
+        url, method = self._address, self._settings["update_method"]
+        if self.lock and self._lock_address:
+            url = url.copy_set_param("ID", self.lock.id)
+        response = self._send(
+            "Failed to save the state", method, url, (200, 201, 204, *_HELD), data
+        )
+        if response.status_code in _HELD:
+            raise LockLostError(self.name, f"the server refused with {response.status_code}")
+
+    def acquire(self, lock: LockInfo) -> None:
+        if url := self._lock_address:
+            method = self._settings["lock_method"]
+            response = self._send(_LOCKING, method, url, (200, *_HELD), json.encode(lock))
+            # A retry finds our own lock if only the answer to the first attempt was lost.
+            if response.status_code in _HELD and lock_id(response.content) != lock.id:
+                raise LockHeldError(response.content)
+
+    def release(self, lock: LockInfo) -> None:
+        if self._lock_address and self._unlock_address:
+            self._unlock(self._unlock_address, lock)
+
+    def force_unlock(self, id: str) -> None:
+        if not self._unlock_address:
+            raise error(_UNLOCKING, "This http backend has no unlock_address to ask.")
+        if not self._unlock(self._unlock_address, LockInfo(id)):
+            raise error(_UNLOCKING, f"The server says that {self.name} has another lock than that.")
+
+    def _unlock(self, url: httpx.URL, lock: LockInfo) -> bool:
+        method = self._settings["unlock_method"]
+        response = self._send(_UNLOCKING, method, url, (200, *_HELD), json.encode(lock))
+        return response.status_code == 200
+
+    def other_workspaces(self) -> list[str]:
+        raise _no_workspaces()
+
+    def delete(self) -> None:
+        raise _no_workspaces()
+
+    def _send(
+        self, summary: str, method: str, url: httpx.URL, fine: tuple[int, ...], body: bytes = b""
+    ) -> httpx.Response:
+        settings, headers = self._settings, {}
+        if body:
+            digest = base64.b64encode(hashlib.md5(body, usedforsecurity=False).digest())
+            headers = {"Content-Type": "application/json", "Content-MD5": digest.decode()}
+        for attempt in range(settings["retry_max"] + 1):
+            pause = settings["retry_wait_min"] * 2**attempt
+            try:
+                response = self._follow(method, url, headers, body)
+            except (httpx.HTTPError, httpx.InvalidURL) as failure:
+                problem = f"failed: {failure or type(failure).__name__}"
+            else:
+                status = response.status_code
+                if status in fine:
+                    return response
+                problem = f"was answered with {status} {httpx.codes.get_reason_phrase(status)}"
+                if status in (401, 403):
+                    problem += ". Check the username and password"
+                if status not in _TRANSIENT:
+                    break
+                if (asked := response.headers.get("Retry-After", "")).isdecimal():
+                    pause = int(asked)
+            if attempt < settings["retry_max"]:
+                time.sleep(min(pause, settings["retry_wait_max"]))
+        raise error(summary, f"{method} {_shown(url)} {problem}.")
+
+    def _follow(
+        self, method: str, url: httpx.URL, headers: dict[str, str], body: bytes
+    ) -> httpx.Response:
+        response = self._client.request(
+            method, url, headers=headers, content=body or None, follow_redirects=True
+        )
+        # Such a redirect drops the body, and its 200 would pass for a write.
+        return response.history[0] if response.request.method != method.upper() else response
+
+
+def _no_workspaces() -> DiagnosticError:
+    return error(
+        "Workspaces are not supported",
+        "The http backend keeps one state at each address, so it has only the default workspace."
+        " Unset TF_WORKSPACE or run `ordino workspace select default`.",
+    )
+
+
+def _url(name: str, text: str) -> httpx.URL:
+    try:
+        url = httpx.URL(text)
+        if url.scheme in ("http", "https") and url.host:
+            return url
+    except (httpx.InvalidURL, ValueError):
+        pass
+    raise invalid(f'The http backend\'s "{name}" must be a URL that starts with http or https.')
+
+
+def _shown(url: httpx.URL) -> str:
+    return str(url.copy_with(userinfo=b"", query=None, fragment=None))
+
+
+def _headers(settings: Settings) -> dict[str, str]:
+    headers: dict[str, str] = settings.get("headers", {})
+    reserved = {"content-type", "content-md5", "authorization" if settings.get("username") else ""}
+    for name, value in headers.items():
+        if not re.fullmatch(r"[\w-]+", name, re.ASCII) or not re.fullmatch(r" *[!-~][ -~]*", value):
+            raise invalid(f"The header {name!r} needs a plain name, and a value of visible ASCII.")
+        if name.lower() in reserved:
+            raise invalid(f"The http backend sets the header {name} itself. Remove it.")
+    return {name: value.strip() for name, value in headers.items()}
+
+
+def _tls(settings: Settings) -> ssl.SSLContext:
+    certificate, key = (settings.get(f"client_{n}_pem") for n in ("certificate", "private_key"))
+    if bool(certificate) != bool(key):
+        raise invalid("Set client_certificate_pem and client_private_key_pem together.")
+    try:
+        context = ssl.create_default_context(
+            cadata=settings.get("client_ca_certificate_pem") or None
+        )
+        if certificate:
+            with tempfile.NamedTemporaryFile("w") as file:  # ssl takes a key only from a file.
+                print(certificate, key, sep="\n", file=file, flush=True)
+                context.load_cert_chain(file.name, password="")
+    except (OSError, ValueError, TypeError) as failure:
+        raise invalid(f"The http backend's certificates cannot be used: {failure}.") from None
+    if settings.get("skip_cert_verification"):
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
