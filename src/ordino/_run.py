@@ -1,6 +1,7 @@
 """What a validation, a plan and an apply each need to work on an object."""
 
 import asyncio
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -19,7 +20,7 @@ from ordino._addresses import (
     Resource,
 )
 from ordino._changes import Acting, Action, Observer, Phase
-from ordino._config import ProviderBlock, Removed, ResourceBlock, decode, locate
+from ordino._config import Configuration, ProviderBlock, Removed, ResourceBlock, decode, locate
 from ordino._diagnostics import (
     DiagnosticError,
     Diagnostics,
@@ -33,9 +34,29 @@ from ordino._hcl import Body, parse_file
 from ordino._lifecycle import Handler, decode_stored, problems_to_diagnostics
 from ordino._providers import Problem, Provider, Providers, RemoteObject
 from ordino._schema import ResourceSchema
-from ordino._scope import Checked, Scope, UpstreamError
+from ordino._scope import Checked, FunctionProviders, Scope, UpstreamError
 from ordino._state import State, StoredObject
 from ordino._values import Path, Value, null, unmark_deep
+
+_FUNCTION_CALL = re.compile(r"provider\s*::\s*([\w-]+)\s*::")
+
+
+async def function_providers(
+    configuration: Configuration, providers: Providers
+) -> FunctionProviders:
+    """Starts the providers whose functions may be called, since an evaluation cannot wait for one.
+
+    A name in a comment costs a process and no more. A template file is read too late to count.
+    """
+    texts = (file.text for file in configuration.files.values())
+    names = {name for text in texts for name in _FUNCTION_CALL.findall(text)}
+    sources = {
+        source
+        for module in configuration.modules.values()
+        for name, source in module.required_providers.items()
+        if name in names
+    }
+    return dict(zip(sources, await asyncio.gather(*map(providers.start, sources)), strict=True))
 
 
 class Run:

@@ -169,6 +169,19 @@ class ResourceSchema(Struct, frozen=True):
     identity: IdentitySchema | None = None
 
 
+class Parameter(Struct, frozen=True):
+    name: str
+    type: Type
+    takes_null: bool = False
+    takes_unknown: bool = False
+
+
+class FunctionSchema(Struct, frozen=True):
+    parameters: tuple[Parameter, ...]
+    variadic: Parameter | None
+    result: Type
+
+
 _FLAGS = ("required", "optional", "computed", "sensitive", "write_only", "deprecated")
 
 

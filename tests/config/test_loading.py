@@ -331,7 +331,6 @@ def test_a_broken_declaration_causes_no_further_errors(loaded):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("Import", "import {}"),
         ("Check", 'check "a" {}'),
         ("Ephemeral resources", 'ephemeral "x_y" "a" {}'),
         ("Ephemeral values", 'variable "a" { ephemeral = true }'),

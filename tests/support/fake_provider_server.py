@@ -4,6 +4,10 @@
 `name` replaces it, and its version 0 called that attribute `title`. Its `misbehave` attribute
 names a fault to commit while applying, or with `plan:` before it, while planning.
 
+It imports a thing by its name, and takes one over from a `terraform_data`. `fake_lease` is
+ephemeral, and wants renewing if its text is "short". The function `join` refuses the word "bad".
+`fake_echo` answers with the module's `provider_meta`, if there is one.
+
 Options, as JSON in the first argument:
   journal    a file that gets a line for each call: the process id and the call's name
   needy      it does not set get_provider_schema_optional
@@ -57,6 +61,7 @@ def unpack(data):
 
     while tag := number():
         fields[tag >> 3] = bytes(next(stream) for _ in range(number())) if tag & 7 else number()
+        fields.setdefault(("all", tag >> 3), []).append(fields[tag >> 3])
     return fields
 
 
@@ -101,11 +106,15 @@ def get_schema(request):
         attribute("labels", nested(MAP, port, note), OPTIONAL),
     )
     echo = schema(0, attribute("text", "string", REQUIRED), attribute("echo", "string", COMPUTED))
+    word = pack((1, "word"), (2, '"string"'))
     return pack(
         (1, schema(0, attribute("region", "string", OPTIONAL))),
         (2, pack((1, "fake_thing"), (2, thing))),
         (3, pack((1, "fake_echo"), (2, echo))),
-        (6, pack((1, 1), (2, not OPTIONS.get("needy")))),
+        (5, schema(0, attribute("module", "string", OPTIONAL))),
+        (6, pack((1, 1), (2, not OPTIONS.get("needy")), (3, 1))),
+        (7, pack((1, "join"), (2, pack((1, word), (2, word), (3, pack((1, '"string"'))))))),
+        (8, pack((1, "fake_lease"), (2, echo))),
     )
 
 
@@ -214,7 +223,38 @@ def apply(request):
 
 def read_data(request):
     text = unwrap(request[2])["text"]
-    return pack((1, wrap({"text": text, "echo": text * 2})))
+    module = ((request[3] and unwrap(request[3])) or {}).get("module")
+    return pack((1, wrap({"text": text, "echo": module or text * 2})))
+
+
+def named(name):
+    others = ("misbehave", "secret", "settings", "rules", "members", "labels")
+    return {"id": f"id-{name}", "name": name, **dict.fromkeys(others)}
+
+
+def import_thing(request):
+    name = request[2].decode() or unwrap(unpack(request[4])[1])["name"]
+    if name == "absent":
+        return b""
+    return pack((1, pack((1, request[1]), (2, wrap(named(name))), (4, identity_of(named(name))))))
+
+
+def move(request):
+    thing = named(json.loads(unpack(request[4])[1])["input"]["value"])
+    return pack((1, wrap(thing)), (4, identity_of(thing)))
+
+
+def open_lease(request):
+    text = unwrap(request[2])["text"]
+    soon = [(2, pack((1, int(time.time()) + 1)))] if text == "short" else []
+    return pack(*soon, (3, wrap({"text": text, "echo": text * 2})), (4, "first"))
+
+
+def call_function(request):
+    words = [unwrap(each) for each in request["all", 2]]
+    if "bad" in words:
+        return pack((2, pack((1, f"{words} has a bad word"), (2, words.index("bad")))))
+    return pack((1, wrap("-".join(words))))
 
 
 def stop(request):
@@ -241,6 +281,13 @@ CALLS = {
     "PlanResourceChange": plan,
     "ApplyResourceChange": apply,
     "ReadDataSource": read_data,
+    "ImportResourceState": import_thing,
+    "MoveResourceState": move,
+    "ValidateEphemeralResourceConfig": lambda request: b"",
+    "OpenEphemeralResource": open_lease,
+    "RenewEphemeralResource": lambda request: pack((3, "renewed")),
+    "CloseEphemeralResource": lambda request: b"",
+    "CallFunction": call_function,
     "StopProvider": stop,
 }
 

@@ -12,7 +12,7 @@ from ordino._diagnostics import Diagnostic, Diagnostics, Severity
 from ordino._graph import Graph, NamedValue, Selection, ValueKind
 from ordino._order import Order, Step, StepAction
 from ordino._providers import Providers
-from ordino._run import Run
+from ordino._run import Run, function_providers
 from ordino._schedule import run_in_order
 from ordino._scope import Scope, store_output
 from ordino._state import Session, State
@@ -44,6 +44,8 @@ class Applier(Struct, frozen=True, kw_only=True):
         if any(step.action is not StepAction.JOIN for step in self.order.steps):
             session.save(state)
         steps = Steps(run, graph, state, session.journal)
+        # The plan has fetched what it imports, and its state holds those objects already.
+        steps.done += [Action.IMPORT for change in plan.changes if change.importing]
         failed: set[int] = set()
         succeeded = await self._take_steps(run, steps, failed)
         await run.close()
@@ -70,6 +72,7 @@ class Applier(Struct, frozen=True, kw_only=True):
             applying=True,
             earlier_checks=plan.prior_state.check_results,
             condition_severity=Severity.ERROR if is_strict else Severity.WARNING,
+            function_providers=await function_providers(plan.configuration, self.providers),
         )
         run = Run(scope, self.providers, self.diagnostics, self.observer)
         # A provider's configuration may read an object that a destroy is about to take.

@@ -1,8 +1,9 @@
 """What a plan will do, and the events of doing it."""
 
-from ordino._changes.change import Action, Change, OutputChange, Reason
+from ordino._changes.change import Action, Change, Importing, OutputChange, Reason
 from ordino._changes.events import (
     Acting,
+    Adopting,
     Event,
     Observer,
     Phase,
@@ -16,8 +17,10 @@ from ordino._changes.plan import Plan, PlanMode, PlanOptions, Schemas, UnknownKe
 __all__ = [
     "Acting",
     "Action",
+    "Adopting",
     "Change",
     "Event",
+    "Importing",
     "Observer",
     "OutputChange",
     "Phase",

@@ -16,6 +16,8 @@ class Action(StrEnum):
     REPLACE = "replace"
     DELETE = "delete"
     FORGET = "forget"
+    IMPORT = "import"
+    """Only among what an apply has done. A change has `importing` beside its action."""
 
 
 class Reason(StrEnum):
@@ -33,6 +35,15 @@ class Reason(StrEnum):
     NO_MOVE_TARGET = "delete_because_no_move_target"
     CONFIG_UNKNOWN = "read_because_config_unknown"
     DEPENDENCY_PENDING = "read_because_dependency_pending"
+    CHECK_NESTED = "read_because_check_nested"
+    DISABLED = "delete_because_enabled_false"
+
+
+class Importing(Struct, frozen=True):
+    """How the provider is told which existing object to adopt."""
+
+    id: str | None = None
+    identity: Value | None = None
 
 
 class Change(Struct, frozen=True, kw_only=True):
@@ -53,6 +64,8 @@ class Change(Struct, frozen=True, kw_only=True):
     private: bytes = b""
     before_identity: Value | None = None
     after_identity: Value | None = None
+    importing: Importing | None = None
+    """Set if `before` is an existing object that the state gains with this plan."""
 
     @property
     def object(self) -> ObjectAddress:

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from ordino._addresses import ObjectAddress
+from ordino._addresses import Instance, ObjectAddress
 from ordino._changes.change import Action
 from ordino._values import Value
 
@@ -20,6 +20,13 @@ class Refreshing(Struct, frozen=True):
     phase: Phase
     address: ObjectAddress
     value: Value
+
+
+class Adopting(Struct, frozen=True):
+    """A provider is about to look for an object to import."""
+
+    instance: Instance
+    id: str | None
 
 
 class Acting(Struct, frozen=True):
@@ -54,5 +61,5 @@ class Progress(Struct, frozen=True):
     total: int
 
 
-Event = Refreshing | Acting | Provisioning | ProvisionerOutput | Progress
+Event = Refreshing | Adopting | Acting | Provisioning | ProvisionerOutput | Progress
 Observer = Callable[[Event], None]

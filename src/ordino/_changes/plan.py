@@ -38,6 +38,8 @@ class PlanOptions(Struct, frozen=True, kw_only=True):
     targets: tuple[Target, ...] = ()
     excludes: tuple[Target, ...] = ()
     replace: tuple[Instance, ...] = ()
+    adopt: Mapping[Instance, str | None] = {}
+    """Makes a refresh-only plan import just these, by an id or else by their import blocks."""
 
 
 class UnknownKeys(Struct, frozen=True):
@@ -85,5 +87,6 @@ class Plan(Struct, frozen=True, kw_only=True):
         if self.options.mode is PlanMode.REFRESH_ONLY and self.drift:
             return True
         return any(o.action is not Action.NO_OP for o in self.outputs) or any(
-            change.action is not Action.NO_OP or change.previous_address for change in self.changes
+            change.action is not Action.NO_OP or change.previous_address or change.importing
+            for change in self.changes
         )

@@ -1,17 +1,17 @@
 """`import` blocks."""
 
-from ordino._addresses import BlockAddress, Key, Mode, target_of
+from collections.abc import Mapping
+
+from ordino._addresses import BlockAddress, Key, Mode, ModulePath, path_text, target_of
 from ordino._config.literals import required
 from ordino._config.meta_arguments import read_provider_name
-from ordino._config.model import Import
+from ordino._config.model import Import, Module, ResourceBlock
 from ordino._config.references import NO_SYMBOLS, Scanner
-from ordino._config.unsupported import Unsupported
-from ordino._diagnostics import error
+from ordino._diagnostics import Diagnostics, error
 from ordino._hcl import Block, Expression, as_native, as_steps
 
 
 def read_import(block: Block, scanner: Scanner) -> Import:
-    scanner.refuse(Unsupported.IMPORT, block.range)
     attributes = block.body.content(("to", "id", "identity", "for_each", "provider"), {}).attributes
     address, keys = _destination(required(attributes, "to", block.range))
     if ("id" in attributes) == ("identity" in attributes):
@@ -45,6 +45,23 @@ def read_import(block: Block, scanner: Scanner) -> Import:
         provider_alias=provider.alias if provider else None,
         references=tuple(references),
     )
+
+
+def check_imports(modules: Mapping[ModulePath, Module], diagnostics: Diagnostics) -> None:
+    for path, module in modules.items():
+        for found in module.imports:
+            with diagnostics.catching():
+                if path:
+                    detail = f"Move this to the root module, and put {path_text(path)} in `to`."
+                    raise error("Invalid import configuration", detail, found.range)
+                _check_provider(found, modules[()].resources.get(found.block.resource))
+
+
+def _check_provider(found: Import, block: ResourceBlock | None) -> None:
+    named = found.provider_name, found.provider_alias
+    if block and found.provider_name and named != (block.provider_name, block.provider_alias):
+        detail = f"The block of {block.resource} decides its provider. Remove the one given here."
+        raise error("Invalid import provider argument", detail, found.range)
 
 
 def _destination(expression: Expression) -> tuple[BlockAddress, tuple[Expression | None, ...]]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from ordino._addresses import ModulePath, path_text
 from ordino._config.calls import check_arguments, check_output
 from ordino._config.directory import Directory, read_directory
+from ordino._config.imports import check_imports
 from ordino._config.model import Backend, CallName, Configuration, ModuleCall
 from ordino._config.providers import Wiring, requirements_of
 from ordino._config.refactoring import check_removed
@@ -99,6 +100,8 @@ class _Loader:
                 detail = "No module calls the root module, so nobody can be warned. Remove this."
                 self.problems.add(Diagnostic("Root module output deprecated", detail, output.range))
         check_removed(modules, self.problems)
+        if not self.foreign:
+            check_imports(modules, self.problems)
         wiring = Wiring(self.tree, self.problems, as_module=as_module)
         self.problems.raise_errors()
         return Configuration(

@@ -28,7 +28,13 @@ def requirements_of(tree: Tree) -> dict[ProviderSource, tuple[VersionRequirement
             found.setdefault(required.source, []).append(required.version)
         for name, provider in directory.providers.items():
             found.setdefault(directory.source(name.name), []).append(provider.version)
-        for used in {block.provider_name for block in directory.module.resources.values()}:
+        module = directory.module
+        to_generate = {
+            each.provider_name or each.block.resource.type.partition("_")[0]
+            for each in module.imports
+            if not each.block.module and each.block.resource not in module.resources
+        }
+        for used in {block.provider_name for block in module.resources.values()} | to_generate:
             found.setdefault(directory.source(used), [])
     found.pop(BUILT_IN, None)
     return {source: tuple(filter(None, found[source])) for source in sorted(found)}

@@ -8,11 +8,6 @@ from ordino._diagnostics import DiagnosticError, Range, error
 class Unsupported(Enum):
     """To add one of these to Ordino, delete its row and follow the errors."""
 
-    IMPORT = (
-        "Import blocks",
-        "Import the object with Terraform or OpenTofu and remove this block. "
-        "Ordino carries on from the state that they leave.",
-    )
     CHECK = (
         "Check blocks",
         "Write each assertion as a precondition or a postcondition, or remove the block.",

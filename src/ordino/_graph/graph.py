@@ -26,13 +26,15 @@ class Graph:
     """`leftovers` are the blocks that only the state still has, with their providers.
 
     They belong in the graph of a plan, where a module as a whole includes them, and not in that
-    of an apply.
+    of an apply. So do `imports`, by which a block also waits for what its import blocks mention.
     """
 
     def __init__(
         self,
         configuration: Configuration,
         leftovers: Mapping[BlockAddress, ProviderAddress] | None = None,
+        *,
+        imports: bool = False,
     ) -> None:
         self.configuration = configuration
         self.links: dict[Node, list[Link]] = {}
@@ -41,6 +43,9 @@ class Graph:
         for address, block in configuration.providers.items():
             references, source = (block.references, block.range) if block else ((), None)
             self._add(address, address.module, source, self._resolve(address, references))
+        for found in configuration.root.imports if imports else ():
+            if found.block in self.links:
+                self.links[found.block] += self._resolve(found.block, found.references, 0)
         self._leftovers = leftovers or {}
         for leftover, provider in self._leftovers.items():
             self.links.setdefault(provider, [])
@@ -86,7 +91,7 @@ class Graph:
     def _resolve(
         self, holder: Node, references: Iterable[Reference], depth: int | None = None
     ) -> list[Link]:
-        """`depth` is -1 for what is written in the call of the holder's module."""
+        """`depth` is -1 for what is written in the call of the holder's module, 0 for the root."""
         module = holder.module[:depth]
         distinct: dict[object, Link] = {}
         for reference in references:

@@ -69,16 +69,14 @@ def _can_expand(value: Value, node: Expression) -> bool:
 
 
 def _no_such_function(node: Call, known: Iterable[str]) -> DiagnosticError:
-    if node.name.startswith("provider::"):
-        detail = (
-            f"Ordino cannot call functions that providers define, such as {node.name}. Use a "
-            "built-in function or one of the provider's data sources."
-        )
-        return UnsupportedError(
-            Diagnostic("Unsupported provider function", detail, node.name_range)
-        )
     suggestion = did_you_mean(node.name, [*known, "try", "can"])
     detail = f'No function is named "{node.name}".{suggestion}'
+    if node.name.startswith("provider::"):
+        detail += (
+            " A provider's functions need its entry in this module's required_providers, and "
+            "cannot be called from a template file: pass the result in as a variable."
+        )
+        return UnsupportedError(Diagnostic("Unknown provider function", detail, node.name_range))
     return error("Call to unknown function", detail, node.name_range)
 
 

@@ -19,7 +19,7 @@ Rule = Callable[["Evaluation", Any, Context], Value]
 
 
 class UnsupportedError(DiagnosticError):
-    """A feature that Ordino lacks. Not even `try` may hide it, or the result would be wrong."""
+    """No fault of the values. Not even `try` may hide it, or the result would be wrong."""
 
 
 def _no_variables(name: str, range: Range) -> Value | Namespace:

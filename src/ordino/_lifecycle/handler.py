@@ -5,7 +5,7 @@ from types import MappingProxyType
 from typing import Any
 
 from ordino._addresses import BlockAddress, Instance, ProviderAddress
-from ordino._changes import Change
+from ordino._changes import Change, Importing
 from ordino._diagnostics import Diagnostics
 from ordino._lifecycle import applying, planning, reading
 from ordino._lifecycle.applying import Outcome
@@ -85,6 +85,10 @@ class Handler:
     async def refresh(self, object: RemoteObject) -> RemoteObject:
         """The value is null if the object is gone."""
         return await reading.refresh(self._subject, object)
+
+    async def adopt(self, importing: Importing) -> RemoteObject:
+        """To be refreshed next. The value is null if there is no such object."""
+        return await reading.adopt(self._subject, importing)
 
     async def plan(
         self,

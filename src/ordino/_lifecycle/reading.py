@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from ordino._addresses import Mode
+from ordino._changes import Importing
 from ordino._diagnostics import DiagnosticError
 from ordino._lifecycle.consistency import leftover_unknowns
 from ordino._lifecycle.legacy import normalise
@@ -99,6 +100,21 @@ async def refresh(subject: Subject, current: RemoteObject) -> RemoteObject:
     value = current.value if new == old else restore(schema, _storable(subject, new), marks)
     identity = _known_identity(subject, "read", answer.object.identity)
     return RemoteObject(value, answer.object.private, identity)
+
+
+async def adopt(subject: Subject, importing: Importing) -> RemoteObject:
+    """As much of an existing object as a refresh needs. The value is null if there is none."""
+    call = subject.provider.import_object(subject.type_name, importing.id, importing.identity)
+    answer = await subject.ask(call)
+    subject.heed(answer.problems)
+    return _taken_over(subject, "imported", answer.object)
+
+
+def _taken_over(subject: Subject, when: str, found: RemoteObject) -> RemoteObject:
+    if found.value.is_null:
+        return found
+    subject.require(_INVALID, when, subject.misfits(found.value))
+    return replace(found, value=restore(subject.schema.block, _storable(subject, found.value)))
 
 
 async def read_data(subject: Subject, config: Value) -> RemoteObject:

@@ -1,6 +1,6 @@
 """Plans one object: refresh it, and decide what becomes of it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,7 +8,9 @@ from msgspec.structs import replace
 from ordino._addresses import BlockAddress, Instance, Mode, ObjectAddress, ProviderAddress
 from ordino._changes import (
     Action,
+    Adopting,
     Change,
+    Importing,
     Phase,
     PlanMode,
     PlanOptions,
@@ -19,10 +21,11 @@ from ordino._config import ResourceBlock
 from ordino._diagnostics import error
 from ordino._lifecycle import Handler
 from ordino._plan.draft import Draft
+from ordino._plan.imports import Wanted
 from ordino._plan.triggers import has_fired
 from ordino._providers import RemoteObject
 from ordino._run import Run
-from ordino._values import is_wholly_known, null
+from ordino._values import SENSITIVE, is_wholly_known, mark_paths, marks_by_path, null
 
 
 class Setting(Struct, frozen=True):
@@ -32,6 +35,7 @@ class Setting(Struct, frozen=True):
     provider: ProviderAddress
     dependencies: tuple[BlockAddress, ...] = ()
     is_create_first: bool = False
+    imports: Mapping[Instance, Wanted] = {}
 
 
 class ObjectPlanner:
@@ -47,6 +51,15 @@ class ObjectPlanner:
         assert block is not None
         handler = await run.handler(instance, setting.provider, block)
         prior = await self._refreshed(address, handler, setting)
+        importing = None
+        if instance in setting.imports and address not in self._draft.previous_state.objects:
+            importing = setting.imports[instance](handler.schema)
+            prior = await self._imported(instance, block, handler, importing)
+        elif self._options.adopt.get(instance) is not None:
+            detail = (
+                f"The state has {instance} already. To import anew, first `ordino state rm` it."
+            )
+            raise error("Resource already managed by Ordino", detail)
         stored = self._draft.prior_state.objects.get(address)
         if stored:
             # The refresh adds the configured dependencies to the stored ones.
@@ -74,12 +87,37 @@ class ObjectPlanner:
         if change.action is Action.REPLACE:
             reason = Reason.TRIGGERED if is_triggered else change.reason
             change = replace(change, create_first=setting.is_create_first, reason=reason)
-        self._add(change, block)
+        self._add(replace(change, importing=importing) if importing else change, block)
         if stored and change.action is Action.NO_OP:
             unchanged = replace(stored, dependencies=setting.dependencies)
             self._draft.prior_state.objects[address] = unchanged
         run.scope.objects.put_planned(instance, change.after)
         run.check_postconditions(instance, block, change.after)
+
+    async def _imported(
+        self, instance: Instance, block: ResourceBlock, handler: Handler, importing: Importing
+    ) -> RemoteObject:
+        run, address = self._run, ObjectAddress(instance)
+        run.observe(Adopting(instance, importing.id))
+        found = await handler.adopt(importing)
+        if not found.value.is_null:
+            run.observe(Refreshing(Phase.STARTED, address, found.value))
+            found = await handler.refresh(found)
+            run.observe(Refreshing(Phase.FINISHED, address, found.value))
+        if found.value.is_null:
+            raise error(
+                "Cannot import non-existent remote object",
+                f"The provider finds no object to import as {instance}. Check the id, and that "
+                "the provider is set to the right account and region.",
+                block.range,
+            )
+        if not self._only_refreshes:
+            # What the configuration calls secret must not be shown as the object's old value.
+            marks = marks_by_path(run.arguments(instance, block, handler))
+            secret = {path: SENSITIVE for path, each in marks.items() if each & SENSITIVE}
+            found = replace(found, value=mark_paths(found.value, secret))
+        self._draft.prior_state.objects[address] = handler.store(found)
+        return found
 
     def _is_triggered(self, instance: Instance, block: ResourceBlock) -> bool:
         triggers = block.lifecycle.replace_triggered_by

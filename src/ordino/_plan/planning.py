@@ -14,6 +14,7 @@ from ordino._diagnostics import Diagnostic, DiagnosticError, Diagnostics, Severi
 from ordino._graph import Graph, NamedValue, Node, Selection, ValueKind
 from ordino._plan.doomed import doomed_objects
 from ordino._plan.draft import Draft
+from ordino._plan.imports import check_targets
 from ordino._plan.moves import Moves, move_entries
 from ordino._plan.objects import ObjectPlanner, Setting
 from ordino._plan.outputs import output_change
@@ -21,8 +22,8 @@ from ordino._plan.relevance import relevant_attributes
 from ordino._plan.validation import Validator
 from ordino._plan.walk import Job, Walk, Workers
 from ordino._providers import Providers
-from ordino._run import Run
-from ordino._scope import Inputs, Scope, store_output
+from ordino._run import Run, function_providers
+from ordino._scope import FunctionProviders, Inputs, Scope, store_output
 from ordino._state import State
 from ordino._values import is_wholly_known
 
@@ -45,21 +46,24 @@ class Planner(Struct, frozen=True, kw_only=True):
         """Unknown keys are no error here: the plan has them, and lacks what waits for them."""
         state = state.copy()
         moves = Moves(self.configuration, self.diagnostics)
-        draft = Draft(state, move_entries(state, self.repair_moves, moves.apply(state)))
-        graph = Graph(self.configuration, _leftovers(self.configuration, draft))
+        moved = {} if self.options.adopt else moves.apply(state)
+        draft = Draft(state, move_entries(state, self.repair_moves, moved))
+        self._check_adoptions()
+        graph = Graph(self.configuration, _leftovers(self.configuration, draft), imports=True)
         if graph.cycle:
             raise DiagnosticError(graph.cycle_diagnostic())
         _check_moves_are_selected(
             draft, Selection(graph, self.options.targets, self.options.excludes)
         )
-        validator = Validator(self.configuration, self.providers, self.diagnostics)
+        functions = await function_providers(self.configuration, self.providers)
+        validator = Validator(self.configuration, self.providers, self.diagnostics, functions)
         await validator.names(graph)
         self.diagnostics.raise_errors()
 
         is_destroying = self.options.mode is PlanMode.DESTROY
+        run = self._run(functions)
         if is_destroying and not (self.options.refresh and state.objects):
-            return await self._destroy(self._finished(self._run(), draft), draft.previous_addresses)
-        run = self._run()
+            return await self._destroy(run, self._finished(run, draft), draft.previous_addresses)
         await run.learn_schemas(state)
         walk = Walk(run, graph, draft, self.options, validator, self._workers(run))
         planned = await walk.visit_all()
@@ -75,16 +79,25 @@ class Planner(Struct, frozen=True, kw_only=True):
             unplanned=frozenset(walk.selection.blocks).difference(planned),
         )
         if is_destroying and not plan.errored:
-            return await self._destroy(plan, draft.previous_addresses)
+            return await self._destroy(self._run(functions), plan, draft.previous_addresses)
         return plan
 
-    def _run(self) -> Run:
+    def _check_adoptions(self) -> None:
+        if self.options.mode is PlanMode.NORMAL:
+            check_targets(self.configuration, self.diagnostics)
+        for instance in self.options.adopt:
+            if self.configuration.block(instance.block) is None:
+                detail = f"Write a resource block for {instance.block} first. It may be empty."
+                raise error("Resource address does not exist in the configuration", detail)
+
+    def _run(self, functions: FunctionProviders) -> Run:
         is_strict = self.options.mode is PlanMode.NORMAL
         scope = Scope(
             self.configuration,
             self.inputs,
             self.diagnostics,
             condition_severity=Severity.ERROR if is_strict else Severity.WARNING,
+            function_providers=functions,
         )
         return Run(scope, self.providers, self.diagnostics, self.observer)
 
@@ -134,9 +147,9 @@ class Planner(Struct, frozen=True, kw_only=True):
                     + (f" Name an instance by its key:{hint}" if hint else ""),
                 )
 
-    async def _destroy(self, refreshed: Plan, moved: dict[Instance, Instance]) -> Plan:
+    async def _destroy(self, run: Run, refreshed: Plan, moved: dict[Instance, Instance]) -> Plan:
         """Goes by the state alone. The configuration only serves to set up the providers."""
-        run, state = self._run(), refreshed.prior_state
+        state = refreshed.prior_state
         run.schemas.update(refreshed.schemas)
         draft = Draft(state, moved)
         draft.previous_state, draft.drift = refreshed.previous_state, list(refreshed.drift)

@@ -4,19 +4,24 @@ from ordino._addresses import BlockAddress, Instance, ModuleInstance
 from ordino._config import LOCAL_EXEC, Configuration, ResourceBlock, decode
 from ordino._diagnostics import Diagnostics, did_you_mean, error
 from ordino._graph import Graph, Link, ModuleStart, NamedValue
+from ordino._plan.imports import check_targets
 from ordino._providers import Provider, Providers
-from ordino._run import Run
+from ordino._run import Run, function_providers
 from ordino._schema import ResourceSchema
-from ordino._scope import BlindScope
+from ordino._scope import BlindScope, FunctionProviders
 from ordino._values import unknown
 
 
 class Validator:
     def __init__(
-        self, configuration: Configuration, providers: Providers, diagnostics: Diagnostics
+        self,
+        configuration: Configuration,
+        providers: Providers,
+        diagnostics: Diagnostics,
+        functions: FunctionProviders,
     ) -> None:
         self._configuration = configuration
-        self._scope = BlindScope(configuration, diagnostics)
+        self._scope = BlindScope(configuration, diagnostics, functions)
         self._run = Run(self._scope, providers, diagnostics, lambda _: None, configures=False)
 
     async def everything(self, graph: Graph) -> None:
@@ -96,8 +101,10 @@ def _check_ignored(block: ResourceBlock, schema: ResourceSchema) -> None:
 async def validate(
     configuration: Configuration, providers: Providers, diagnostics: Diagnostics
 ) -> None:
-    graph = Graph(configuration)
+    graph = Graph(configuration, imports=True)
+    check_targets(configuration, diagnostics)
     if graph.cycle:
         diagnostics.add(graph.cycle_diagnostic())
     else:
-        await Validator(configuration, providers, diagnostics).everything(graph)
+        functions = await function_providers(configuration, providers)
+        await Validator(configuration, providers, diagnostics, functions).everything(graph)

@@ -11,6 +11,7 @@ from ordino._addresses import (
     ModuleInstance,
     ObjectAddress,
     ProviderAddress,
+    Target,
 )
 from ordino._changes import PlanOptions
 from ordino._config import ResourceBlock
@@ -25,6 +26,7 @@ from ordino._graph import (
 )
 from ordino._plan.declared import Declared
 from ordino._plan.draft import Draft
+from ordino._plan.imports import Imports
 from ordino._plan.objects import ObjectPlanner, Setting
 from ordino._plan.validation import Validator
 from ordino._run import Run
@@ -78,7 +80,9 @@ class Walk:
         self._validator = validator
         self._workers = workers
         self._planner = ObjectPlanner(run, draft, options)
-        self.selection = Selection(graph, options.targets, options.excludes)
+        adopted = (Target(each.module, each.resource, each.key) for each in options.adopt)
+        self.selection = Selection(graph, (*options.targets, *adopted), options.excludes)
+        self._imports = Imports(run.scope, options)
         self._create_first = CreateFirst(graph, self.selection.blocks)
         self.declared = Declared(run.scope)
 
@@ -125,7 +129,8 @@ class Walk:
             return list(self._leftover_jobs(address, Setting(None, provider), ()))
         instances = self.declared.expand_resource(address.module, address.resource)
         dependencies = self._graph.dependencies(address)
-        setting = Setting(block, provider, dependencies, address in self._create_first)
+        imports = self._imports.into(address, instances)
+        setting = Setting(block, provider, dependencies, address in self._create_first, imports)
         if not instances:
             # Mistakes in a block should not wait for the day on which it gains an instance.
             await self._validator.block(address, block, await self._run.provider(provider))

@@ -1,12 +1,13 @@
 """The provider that needs no plugin: `terraform_data` and `terraform_remote_state`."""
 
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 
 from ordino._addresses import Mode
 from ordino._diagnostics import DiagnosticError, Severity, error
-from ordino._providers.interface import Answer, Problem, RemoteObject
-from ordino._schema import AttributeSchema, BlockSchema, ResourceSchema
+from ordino._providers.interface import Answer, Departing, Lease, Problem, RemoteObject
+from ordino._schema import AttributeSchema, BlockSchema, FunctionSchema, ResourceSchema
 from ordino._values import (
     DYNAMIC,
     STRING,
@@ -43,16 +44,26 @@ _REMOTE_STATE = BlockSchema(
         "workspace": AttributeSchema(STRING, optional=True),
     }
 )
-_TYPES = {
+_TYPES: dict[Mode, dict[str, ResourceSchema]] = {
     Mode.MANAGED: {"terraform_data": ResourceSchema(_DATA)},
     Mode.DATA: {"terraform_remote_state": ResourceSchema(_REMOTE_STATE)},
+    Mode.EPHEMERAL: {},
 }
+_NULL_RESOURCE = ObjectType({"id": STRING, "triggers": MapType(STRING)})
+_NOT_ASKED = "its schema does not offer this"
 _NEW_ID = unknown(STRING, refinements=Refinements(not_null=True))
 
 
 class BuiltInSchema:
     configuration = BlockSchema()
     plans_destroys = False
+    moves = True
+    meta = None
+    function_names: Collection[str] = ()
+    """Its functions are among the language's own."""
+
+    def function(self, name: str) -> FunctionSchema:
+        raise KeyError(name)
 
     def type_names(self, mode: Mode) -> Collection[str]:
         return _TYPES[mode].keys()
@@ -187,6 +198,38 @@ class BuiltInProvider:
                 "and apply the other configuration first.",
             )
         return outputs
+
+    async def import_object(self, type_name: str, id: str | None, identity: Value | None) -> Answer:
+        return Answer(
+            RemoteObject(object_of({**_DATA.empty_value().entries, "id": string(id or "")}))
+        )
+
+    async def move(self, type_name: str, old: Departing) -> Answer:
+        source = old.provider.namespace, old.provider.type, old.type_name
+        if source == ("hashicorp", "null", "null_resource") and isinstance(old.attributes, bytes):
+            with suppress(ValueError):
+                was = from_json(old.attributes, _NULL_RESOURCE).entries
+                # The configuration will write the triggers as an object, and types must agree.
+                triggers = null() if was["triggers"].is_null else object_of(was["triggers"].entries)
+                taken = {"id": was["id"], "triggers_replace": triggers}
+                return Answer(RemoteObject(object_of({**_DATA.empty_value().entries, **taken})))
+        detail = f"Only a null_resource can become a {type_name}."
+        return _failure(_DATA, Problem(Severity.ERROR, "Unsupported source for a move", detail))
+
+    async def open(self, type_name: str, config: Value) -> tuple[Answer, Lease]:
+        raise AssertionError(_NOT_ASKED)
+
+    async def renew(self, type_name: str, lease: Lease) -> tuple[tuple[Problem, ...], Lease]:
+        raise AssertionError(_NOT_ASKED)
+
+    async def release(self, type_name: str, lease: Lease) -> tuple[Problem, ...]:
+        raise AssertionError(_NOT_ASKED)
+
+    def call(self, name: str, arguments: Sequence[Value]) -> Answer:
+        raise AssertionError(_NOT_ASKED)
+
+    def with_meta(self, meta: Value) -> "BuiltInProvider":
+        raise AssertionError(_NOT_ASKED)
 
     async def stop(self) -> None:
         """Its calls end at once by themselves."""

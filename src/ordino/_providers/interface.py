@@ -5,14 +5,14 @@ answer with errors may still hold an object. A provider that cannot be reached, 
 cannot be decoded, raises `DiagnosticError`.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol
 
 from msgspec import Struct
 
-from ordino._addresses import Mode
+from ordino._addresses import Mode, ProviderSource
 from ordino._diagnostics import Severity
-from ordino._schema import BlockSchema, ResourceSchema
+from ordino._schema import BlockSchema, FunctionSchema, ResourceSchema
 from ordino._values import Path, Value
 
 
@@ -40,12 +40,45 @@ class Answer(Struct, frozen=True):
     legacy_type_system: bool = False
 
 
+class Lease(Struct, frozen=True):
+    """What keeps an ephemeral resource open."""
+
+    private: bytes = b""
+    renew_at: float | None = None
+    """In seconds since the epoch."""
+
+
+class Departing(Struct, frozen=True):
+    """A stored object that is to become one of another type."""
+
+    provider: ProviderSource
+    type_name: str
+    version: int
+    attributes: bytes | Mapping[str, str]
+    private: bytes
+    identity: bytes | None
+    identity_version: int
+
+
 class ProviderSchema(Protocol):
     @property
     def configuration(self) -> BlockSchema: ...
 
     @property
     def plans_destroys(self) -> bool: ...
+
+    @property
+    def moves(self) -> bool:
+        """Whether it can be asked to take over an object of another type."""
+
+    @property
+    def meta(self) -> BlockSchema | None:
+        """Of a module's `provider_meta` block."""
+
+    @property
+    def function_names(self) -> Collection[str]: ...
+
+    def function(self, name: str) -> FunctionSchema: ...
 
     def type_names(self, mode: Mode) -> Collection[str]: ...
 
@@ -81,6 +114,23 @@ class Provider(Protocol):
     ) -> Answer: ...
 
     async def read_data(self, type_name: str, config: Value) -> Answer: ...
+
+    async def import_object(self, type_name: str, id: str | None, identity: Value | None) -> Answer:
+        """Enough of an existing object for `read` to find the rest. It is null if there is none."""
+
+    async def move(self, type_name: str, old: Departing) -> Answer: ...
+
+    async def open(self, type_name: str, config: Value) -> tuple[Answer, Lease]: ...
+
+    async def renew(self, type_name: str, lease: Lease) -> tuple[tuple[Problem, ...], Lease]: ...
+
+    async def release(self, type_name: str, lease: Lease) -> tuple[Problem, ...]: ...
+
+    def call(self, name: str, arguments: Sequence[Value]) -> Answer:
+        """Calls a function, and blocks. A problem's path is the position of the bad argument."""
+
+    def with_meta(self, meta: Value) -> "Provider":
+        """The same provider, as it serves a module that has a `provider_meta` block for it."""
 
     async def stop(self) -> None:
         """Ask it to abandon the calls that are running."""

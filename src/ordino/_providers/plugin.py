@@ -1,15 +1,16 @@
 """A plugin as a `Provider`: values to messages and back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from copy import copy
+from itertools import chain, repeat
 
 from ordino._addresses import Mode
 from ordino._diagnostics import Severity
 from ordino._providers.connection import Connection, read_path, read_problems
-from ordino._providers.interface import Answer, Problem, RemoteObject
+from ordino._providers.interface import Answer, Departing, Lease, Problem, RemoteObject
 from ordino._providers.schemas import PluginSchema
 from ordino._providers.wire import Message
-from ordino._schema import BlockSchema
-from ordino._values import Codec, Value, from_json, null
+from ordino._values import Codec, Type, Value, from_json, null
 
 _CLIENT = {"write_only": True}
 _NULL = {"msgpack": b"\xc0"}
@@ -20,14 +21,20 @@ _DEFERRED = Problem(
     "Apply what that configuration refers to first, with -target.",
 )
 
+_SEVERAL = Problem(
+    Severity.ERROR,
+    "Multiple import states not supported",
+    "The provider answered with several objects, and an import gives an address to only one.",
+)
+
 
 class _Form:
-    """How the values of one block travel."""
+    """How the values of one type travel."""
 
-    def __init__(self, name: str, block: BlockSchema, connection: Connection) -> None:
+    def __init__(self, name: str, type: Type, connection: Connection) -> None:
         self._name = name
-        self._type = block.type
-        self._codec = Codec(block.type)
+        self._type = type
+        self._codec = Codec(type)
         self._connection = connection
 
     def write(self, value: Value) -> dict[str, bytes]:
@@ -71,14 +78,25 @@ def _problems_or_deferral(reply: Message) -> tuple[Problem, ...]:
     return (*problems, _DEFERRED) if reply.HasField("deferred") else problems
 
 
+def _stored(attributes: bytes | Mapping[str, str]) -> dict[str, object]:
+    if isinstance(attributes, bytes):
+        return {"json": attributes}
+    return {"flat": [{"key": k, "value": v.encode()} for k, v in attributes.items()]}
+
+
+def _lease(reply: Message) -> Lease:
+    due = reply.renew_at.seconds + reply.renew_at.nanos / 1e9
+    return Lease(reply.private, due if reply.HasField("renew_at") else None)
+
+
 class PluginProvider:
     def __init__(self, connection: Connection, schema: PluginSchema, version: str) -> None:
         self.schema = schema
         self._connection = connection
         self._call = connection.call
         self._version = version
-        self._meta = _NULL if schema.takes_meta else None
-        self._configuration = _Form("its configuration", schema.configuration, connection)
+        self._meta = _NULL if schema.meta else None
+        self._configuration = _Form("its configuration", schema.configuration.type, connection)
         self._known_forms: dict[tuple[Mode, str], _TypeForms] = {}
 
     def _forms(self, type_name: str, mode: Mode = Mode.MANAGED) -> _TypeForms:
@@ -88,8 +106,10 @@ class PluginProvider:
             assert schema, f"the provider has no {type_name}"
             identity = None
             if schema.identity:
-                identity = _Form(f"the identity of {type_name}", schema.identity.block, connection)
-            forms = _TypeForms(_Form(type_name, schema.block, connection), identity)
+                identity = _Form(
+                    f"the identity of {type_name}", schema.identity.block.type, connection
+                )
+            forms = _TypeForms(_Form(type_name, schema.block.type, connection), identity)
             self._known_forms[mode, type_name] = forms
         return forms
 
@@ -110,6 +130,10 @@ class PluginProvider:
         written = self._forms(type_name, mode).write(config)
         if mode is Mode.DATA:
             call = self._call("ValidateDataResourceConfig", type_name=type_name, config=written)
+        elif mode is Mode.EPHEMERAL:
+            call = self._call(
+                "ValidateEphemeralResourceConfig", type_name=type_name, config=written
+            )
         else:
             call = self._call(
                 "ValidateResourceConfig", type_name=type_name, config=written, client=_CLIENT
@@ -119,13 +143,8 @@ class PluginProvider:
     async def upgrade(
         self, type_name: str, version: int, attributes: bytes | Mapping[str, str]
     ) -> Answer:
-        stored: dict[str, object]
-        if isinstance(attributes, bytes):
-            stored = {"json": attributes}
-        else:
-            stored = {"flat": [{"key": k, "value": v.encode()} for k, v in attributes.items()]}
         reply = await self._call(
-            "UpgradeResourceState", type_name=type_name, version=version, stored=stored
+            "UpgradeResourceState", type_name=type_name, version=version, stored=_stored(attributes)
         )
         return Answer(RemoteObject(self._forms(type_name).read(reply.value)), read_problems(reply))
 
@@ -198,6 +217,73 @@ class PluginProvider:
             client=_CLIENT,
         )
         return Answer(RemoteObject(forms.read(reply.value)), _problems_or_deferral(reply))
+
+    async def import_object(self, type_name: str, id: str | None, identity: Value | None) -> Answer:
+        forms = self._forms(type_name)
+        reply = await self._call(
+            "ImportResourceState",
+            type_name=type_name,
+            id=id,
+            client=_CLIENT,
+            identity=forms.write_identity(identity),
+        )
+        problems = _problems_or_deferral(reply)
+        if len(reply.objects) > 1:
+            problems += (_SEVERAL,)
+        found = forms.read_object(reply.objects[0]) if len(reply.objects) == 1 else None
+        return Answer(found or RemoteObject(null()), problems)
+
+    async def move(self, type_name: str, old: Departing) -> Answer:
+        reply = await self._call(
+            "MoveResourceState",
+            old_provider=str(old.provider),
+            old_type_name=old.type_name,
+            version=old.version,
+            stored=_stored(old.attributes),
+            type_name=type_name,
+            private=old.private,
+            identity=_stored(old.identity) if old.identity else None,
+            identity_version=old.identity_version,
+        )
+        return Answer(self._forms(type_name).read_object(reply), read_problems(reply))
+
+    async def open(self, type_name: str, config: Value) -> tuple[Answer, Lease]:
+        forms = self._forms(type_name, Mode.EPHEMERAL)
+        reply = await self._call(
+            "OpenEphemeralResource", type_name=type_name, config=forms.write(config), client=_CLIENT
+        )
+        answer = Answer(RemoteObject(forms.read(reply.value)), _problems_or_deferral(reply))
+        return answer, _lease(reply)
+
+    async def renew(self, type_name: str, lease: Lease) -> tuple[tuple[Problem, ...], Lease]:
+        reply = await self._call(
+            "RenewEphemeralResource", type_name=type_name, private=lease.private
+        )
+        return read_problems(reply), _lease(reply)
+
+    async def release(self, type_name: str, lease: Lease) -> tuple[Problem, ...]:
+        call = self._call("CloseEphemeralResource", type_name=type_name, private=lease.private)
+        return read_problems(await call)
+
+    def call(self, name: str, arguments: Sequence[Value]) -> Answer:
+        schema, connection = self.schema.function(name), self._connection
+        parameters = chain(schema.parameters, repeat(schema.variadic) if schema.variadic else ())
+        written = [
+            _Form(name, parameter.type, connection).write(argument)
+            for parameter, argument in zip(parameters, arguments, strict=False)
+        ]
+        reply = connection.call_now("CallFunction", name=name, arguments=written)
+        if reply.HasField("refusal"):
+            path = (reply.refusal.argument,) if reply.refusal.HasField("argument") else ()
+            problem = Problem(Severity.ERROR, reply.refusal.text, path=path)
+            return Answer(RemoteObject(null()), (problem,))
+        return Answer(RemoteObject(_Form(name, schema.result, connection).read(reply.value)))
+
+    def with_meta(self, meta: Value) -> "PluginProvider":
+        assert self.schema.meta is not None
+        view = copy(self)
+        view._meta = _Form("provider_meta", self.schema.meta.type, self._connection).write(meta)
+        return view
 
     async def stop(self) -> None:
         await self._connection.stop()

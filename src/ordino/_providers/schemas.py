@@ -19,9 +19,11 @@ from ordino._providers.packages import Package, Stamp
 from ordino._schema import (
     AttributeSchema,
     BlockSchema,
+    FunctionSchema,
     IdentitySchema,
     NestedSchema,
     Nesting,
+    Parameter,
     ResourceSchema,
 )
 from ordino._values import ListType, MapType, SetType, Type, type_from_json
@@ -48,7 +50,9 @@ class _Encoded(Struct, frozen=True):
     stamp: Stamp | None
     plans_destroys: bool
     schema_optional: bool
-    takes_meta: bool
+    moves: bool
+    meta: bytes | None
+    functions: dict[str, bytes]
     provider: bytes
     types: dict[Mode, dict[str, bytes]]
     identities: dict[str, bytes]
@@ -117,6 +121,10 @@ def _identity(found: Any) -> IdentitySchema:
     return IdentitySchema(found.version, BlockSchema(attributes))
 
 
+def _parameter(found: Any) -> Parameter:
+    return Parameter(found.name, _type(found.type), found.takes_null, found.takes_unknown)
+
+
 @contextmanager
 def _decoding(source: ProviderSource, what: str) -> Iterator[None]:
     try:
@@ -135,7 +143,8 @@ class PluginSchema:
         self._encoded = encoded
         self._decoded: dict[tuple[Mode, str], ResourceSchema] = {}
         self.plans_destroys = encoded.plans_destroys
-        self.takes_meta = encoded.takes_meta
+        self.moves = encoded.moves
+        self.function_names: Collection[str] = encoded.functions.keys()
         self.must_be_asked = not encoded.schema_optional
         """Whether each process needs the request for its schema, to set itself up."""
 
@@ -143,6 +152,22 @@ class PluginSchema:
     def configuration(self) -> BlockSchema:
         with _decoding(self._source, "its configuration"):
             return _block(_parse(self._encoded.protocol, "Schema", self._encoded.provider).block)
+
+    @cached_property
+    def meta(self) -> BlockSchema | None:
+        if self._encoded.meta is None:
+            return None
+        with _decoding(self._source, "provider_meta"):
+            return _block(_parse(self._encoded.protocol, "Schema", self._encoded.meta).block)
+
+    def function(self, name: str) -> FunctionSchema:
+        with _decoding(self._source, name):
+            found = _parse(self._encoded.protocol, "Function", self._encoded.functions[name])
+            return FunctionSchema(
+                tuple(map(_parameter, found.parameters)),
+                _parameter(found.variadic) if found.HasField("variadic") else None,
+                _type(found.result.type),
+            )
 
     def type_names(self, mode: Mode) -> Collection[str]:
         return self._encoded.types[mode].keys()
@@ -165,7 +190,7 @@ class PluginSchema:
 def _cache_name(package: Package) -> str:
     switches = sorted(item for item in os.environ.items() if _FEATURE_SWITCH.fullmatch(item[0]))
     key = ascii((package.hash, package.executable.name, switches))
-    return f"schemas/{hashlib.sha256(key.encode()).hexdigest()}"
+    return f"schemas/2-{hashlib.sha256(key.encode()).hexdigest()}"
 
 
 def cached_schema(source: ProviderSource, package: Package) -> PluginSchema | None:
@@ -201,11 +226,14 @@ async def read_schema(
         stamp=Stamp.of(program) if wrapped else None,
         plans_destroys=reply.server.plans_destroys,
         schema_optional=reply.server.schema_optional,
-        takes_meta=reply.meta.HasField("block"),
+        moves=reply.server.moves,
+        meta=reply.meta.SerializeToString() if reply.meta.HasField("block") else None,
+        functions={one.key: trimmed(one.key, one.value, "Function") for one in reply.functions},
         provider=trimmed("its configuration", reply.provider),
         types={
             Mode.MANAGED: {one.key: trimmed(one.key, one.value) for one in reply.resources},
             Mode.DATA: {one.key: trimmed(one.key, one.value) for one in reply.data_sources},
+            Mode.EPHEMERAL: {one.key: trimmed(one.key, one.value) for one in reply.ephemerals},
         },
         identities={
             one.key: trimmed(one.key, one.value, "IdentitySchema") for one in identities.identities

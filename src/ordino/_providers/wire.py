@@ -22,7 +22,7 @@ _PARTS = {
     "Path": "1:steps:*Step",
     "Problem": "1:severity:int32 2:summary:string 3:detail:string 4:path:Path",
     "Client": "2:write_only:bool",
-    "Server": "1:plans_destroys:bool 2:schema_optional:bool",
+    "Server": "1:plans_destroys:bool 2:schema_optional:bool 3:moves:bool",
     "Output": "2:data:bytes",
     "Schema": "1:version:int64 2:block:Block",
     "Block": "2:attributes:*Attribute 3:blocks:*NestedBlock 6:deprecated:bool",
@@ -30,6 +30,12 @@ _PARTS = {
     "NestedObject": "1:attributes:*Attribute 3:nesting:int32",
     "IdentitySchema": "1:version:int64 2:attributes:*IdentityAttribute",
     "IdentityAttribute": "1:name:string 2:type:bytes 3:required:bool",
+    "Function": "1:parameters:*Parameter 2:variadic:Parameter 3:result:Result",
+    "Parameter": "1:name:string 2:type:bytes 3:takes_null:bool 4:takes_unknown:bool",
+    "Result": "1:type:bytes",
+    "Refusal": "1:text:string 2:argument:int64",
+    "Imported": "1:type_name:string 2:value:Value 3:private:bytes 4:identity:Identity",
+    "Time": "1:seconds:int64 2:nanos:int32",
 }
 _ATTRIBUTE = (
     "1:name:string 2:type:bytes 4:required:bool 5:optional:bool 6:computed:bool "
@@ -42,7 +48,7 @@ CALLS = {
     "GetProviderSchema": (
         "",
         "1:provider:bytes 2:resources:*Pair 3:data_sources:*Pair 4:problems:*Problem "
-        "5:meta:Schema 6:server:Server",
+        "5:meta:Schema 6:server:Server 7:functions:*Pair 8:ephemerals:*Pair",
     ),
     "GetResourceIdentitySchemas": ("", "1:identities:*Pair 2:problems:*Problem"),
     "ValidateProviderConfig": ("1:config:Value", "2:problems:*Problem"),
@@ -80,6 +86,26 @@ CALLS = {
         "1:type_name:string 2:config:Value 3:meta:Value 4:client:Client",
         "1:value:Value 2:problems:*Problem 3:deferred:Empty",
     ),
+    "ImportResourceState": (
+        "1:type_name:string 2:id:string 3:client:Client 4:identity:Identity",
+        "1:objects:*Imported 2:problems:*Problem 3:deferred:Empty",
+    ),
+    "MoveResourceState": (
+        "1:old_provider:string 2:old_type_name:string 3:version:int64 4:stored:Stored "
+        "5:type_name:string 6:private:bytes 7:identity:Stored 8:identity_version:int64",
+        "1:value:Value 2:problems:*Problem 3:private:bytes 4:identity:Identity",
+    ),
+    "ValidateEphemeralResourceConfig": ("1:type_name:string 2:config:Value", "1:problems:*Problem"),
+    "OpenEphemeralResource": (
+        "1:type_name:string 2:config:Value 3:client:Client",
+        "1:problems:*Problem 2:renew_at:Time 3:value:Value 4:private:bytes 5:deferred:Empty",
+    ),
+    "RenewEphemeralResource": (
+        "1:type_name:string 2:private:bytes",
+        "1:problems:*Problem 2:renew_at:Time 3:private:bytes",
+    ),
+    "CloseEphemeralResource": ("1:type_name:string 2:private:bytes", "1:problems:*Problem"),
+    "CallFunction": ("1:name:string 2:arguments:*Value", "1:value:Value 2:refusal:Refusal"),
     "StopProvider": ("", ""),
 }
 _NAMES_IN_5 = {

@@ -88,6 +88,11 @@ def _identity(identity: Value | None) -> object:
     return identity and known_part(identity)
 
 
+def describe_import(change: Change) -> Json | None:
+    found = change.importing
+    return filled(id=found.id, identity=_identity(found.identity)) if found else None
+
+
 def _resource_change(change: Change) -> Json:
     actions = [change.action]
     if change.action is Action.REPLACE:
@@ -97,6 +102,7 @@ def _resource_change(change: Change) -> Json:
     details["after_sensitive"] = sensitive_mask(change.after)
     details |= filled(
         replace_paths=change.replace_paths,
+        importing=describe_import(change),
         before_identity=_identity(change.before_identity),
         after_identity=_identity(change.after_identity),
     )

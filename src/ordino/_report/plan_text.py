@@ -104,7 +104,7 @@ class _PlanText:
             body = Layout(self._style, symbols=False).text(unchanged, whole=True)
         else:
             diff = compare_block(before, outline(change.after), schema, change.replace_paths)
-            body = self._layout.text(diff)
+            body = self._layout.text(diff, whole=change.importing is not None)
         return self._entry(change, _fate(change, self._style), list(_reasons(change)), body)
 
     def _entry(self, change: Change, fate: str, notes: list[str], body: str) -> str:
@@ -183,6 +183,8 @@ def _fate(change: Change, style: Style) -> str:
         return style.bold(style.red(text))
 
     match change.action, change.reason:
+        case Action.NO_OP, _:
+            return "will be imported"
         case Action.CREATE, _:
             return "will be created"
         case Action.READ, _:
@@ -205,6 +207,11 @@ def _fate(change: Change, style: Style) -> str:
 def _reasons(change: Change) -> Iterator[str]:
     if change.action is not Action.FORGET and (reason := _reason(change)):
         yield reason
+    if change.importing and change.action is not Action.NO_OP:
+        id = change.importing.id
+        yield f"imported from {quoted(id)}" if id else "will be imported first"
+        if change.action is Action.REPLACE:
+            yield "Warning: this will destroy the imported resource"
     if change.deposed:
         yield "left over from a partially-failed replacement of this instance"
 
@@ -216,6 +223,10 @@ def _reason(change: Change) -> str | None:
             return "config refers to values not yet known"
         case Reason.DEPENDENCY_PENDING:
             return "depends on a resource or a module with changes pending"
+        case Reason.CHECK_NESTED:
+            return "config will be reloaded to verify a check block"
+        case Reason.DISABLED:
+            return "because enabled is false"
         case Reason.NO_BLOCK:
             return f"because {address.resource} is not in configuration"
         case Reason.NO_MODULE:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self, TextIO
 
 from ordino._changes import (
     Acting,
+    Adopting,
     Event,
     Phase,
     Progress,
@@ -40,6 +41,9 @@ def _line(event: Event, seconds: int, style: Style) -> str | None:
     match event:
         case Refreshing(Phase.STARTED, address, value):
             return style.bold(f"{address}: Refreshing state...{_suffix(value)}")
+        case Adopting(instance, id):
+            named = f" [id={one_line(id)}]" if id else ""
+            return style.bold(f"{instance}: Preparing import...{named}")
         case Acting(Phase.STARTED, address, action, value):
             return style.bold(f"{address}: {WORDS[action].doing}...{_suffix(value)}")
         case Acting(Phase.FINISHED, address, action, value):

@@ -25,7 +25,7 @@ from ordino._dialect import OPENTOFU, Dialect
 from ordino._report.diagnostics import diagnostic_json
 from ordino._report.json_values import Json, filled
 from ordino._report.outputs import output_entries
-from ordino._report.plan_json import is_sensitive, reported_drift
+from ordino._report.plan_json import describe_import, is_sensitive, reported_drift
 from ordino._report.style import Style, plain
 from ordino._report.summary import Summary, eventful, render_applied, render_planned, summarize
 from ordino._report.watcher import WORDS, Running, Watcher, Words, duration, identifier
@@ -113,7 +113,8 @@ class JsonStream(Watcher):
         self.emit("outputs", f"Outputs: {len(entries)}", outputs=entries)
 
     def _summary(self, message: str, summary: Summary, operation: str) -> None:
-        changes = {**msgspec.structs.asdict(summary), "import": 0, "operation": operation}
+        changes = {**msgspec.structs.asdict(summary), "operation": operation}
+        changes["import"] = changes.pop("imports")
         self.emit("change_summary", message, changes=changes)
 
     def _hook(self, kind: str, instance: Instance, message: str, **fields: object) -> None:
@@ -178,10 +179,13 @@ def _resource(instance: Instance) -> Json:
 
 
 def _change(change: Change) -> Json:
-    only_moved = change.previous_address and change.action is Action.NO_OP
+    action = _ACTIONS.get(change.action, change.action)
+    if change.action is Action.NO_OP and (change.previous_address or change.importing):
+        action = "move" if change.previous_address else "import"
     return filled(
         resource=_resource(change.address),
         previous_resource=change.previous_address and _resource(change.previous_address),
-        action="move" if only_moved else _ACTIONS.get(change.action, change.action),
+        action=action,
+        importing=describe_import(change),
         reason=_REASONS.get(change.reason, change.reason),
     )

@@ -60,7 +60,7 @@ class Style(Struct, frozen=True):
             case Action.REPLACE:
                 plus, minus = self.green("+"), self.red("-")
                 return f"{plus}/{minus}" if create_first else f"{minus}/{plus}"
-            case Action.NO_OP:
+            case Action.NO_OP | Action.IMPORT:
                 return "   "
 
 

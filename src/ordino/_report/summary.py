@@ -15,6 +15,7 @@ class Summary(Struct, frozen=True):
     change: int = 0
     remove: int = 0
     forget: int = 0
+    imports: int = 0
 
     @classmethod
     def of(cls, actions: Iterable[Action]) -> "Summary":
@@ -24,6 +25,7 @@ class Summary(Struct, frozen=True):
             change=counts[Action.UPDATE],
             remove=counts[Action.DELETE] + counts[Action.REPLACE],
             forget=counts[Action.FORGET],
+            imports=counts[Action.IMPORT],
         )
 
 
@@ -33,8 +35,12 @@ def listed(changes: Iterable[Change]) -> list[Change]:
 
 
 def eventful(changes: Iterable[Change]) -> list[Change]:
-    """The listed changes that do something, if only move."""
-    return [c for c in listed(changes) if c.action is not Action.NO_OP or c.previous_address]
+    """The listed changes that do something, if only move or import."""
+    return [
+        c
+        for c in listed(changes)
+        if c.action is not Action.NO_OP or c.previous_address or c.importing
+    ]
 
 
 def is_managed(change: Change) -> bool:
@@ -42,13 +48,17 @@ def is_managed(change: Change) -> bool:
 
 
 def summarize(changes: Iterable[Change]) -> Summary:
-    return Summary.of(change.action for change in changes if is_managed(change))
+    managed = list(filter(is_managed, changes))
+    return Summary.of(
+        [*(c.action for c in managed), *(Action.IMPORT for c in managed if c.importing)]
+    )
 
 
 def render_planned(summary: Summary, style: Style) -> str:
     counts = f"{summary.add} to add, {summary.change} to change, {summary.remove} to destroy"
     forgets = f", {summary.forget} to forget" if summary.forget else ""
-    return f"{style.bold('Plan:')} {counts}{forgets}."
+    imports = f"{summary.imports} to import, " if summary.imports else ""
+    return f"{style.bold('Plan:')} {imports}{counts}{forgets}."
 
 
 def render_applied(summary: Summary, destroying: bool, style: Style) -> str:
@@ -57,5 +67,6 @@ def render_applied(summary: Summary, destroying: bool, style: Style) -> str:
     else:
         counts = f"{summary.add} added, {summary.change} changed, {summary.remove} destroyed"
         forgets = f", {summary.forget} forgotten" if summary.forget else ""
-        text = f"Apply complete! Resources: {counts}{forgets}."
+        imports = f"{summary.imports} imported, " if summary.imports else ""
+        text = f"Apply complete! Resources: {imports}{counts}{forgets}."
     return style.bold(style.green(text))

@@ -3,6 +3,7 @@
 from ordino._scope.blind import BlindScope
 from ordino._scope.conditions import Checked
 from ordino._scope.expansion import Expansion, UnknownExpansion
+from ordino._scope.functions import FunctionProviders
 from ordino._scope.memo import UpstreamError
 from ordino._scope.scope import Inputs, Scope, store_output
 
@@ -10,6 +11,7 @@ __all__ = [
     "BlindScope",
     "Checked",
     "Expansion",
+    "FunctionProviders",
     "Inputs",
     "Scope",
     "UnknownExpansion",

@@ -4,6 +4,7 @@ from ordino._addresses import Key, ModuleInstance, ModulePath, Resource
 from ordino._config import Configuration, Module, Variable
 from ordino._diagnostics import Diagnostics, Range
 from ordino._hcl import Context
+from ordino._scope.functions import FunctionProviders
 from ordino._scope.namespaces import Member, Names
 from ordino._scope.scope import Inputs, Scope
 from ordino._values import (
@@ -21,10 +22,15 @@ from ordino._values import (
 class BlindScope(Scope):
     """Each block has one instance, and nothing is known of inputs or objects."""
 
-    def __init__(self, configuration: Configuration, diagnostics: Diagnostics) -> None:
+    def __init__(
+        self,
+        configuration: Configuration,
+        diagnostics: Diagnostics,
+        functions: FunctionProviders,
+    ) -> None:
         variables = {name: _blind(each) for name, each in configuration.root.variables.items()}
         inputs = Inputs(variables=variables, timestamp="", start_directory=".")
-        super().__init__(configuration, inputs, diagnostics)
+        super().__init__(configuration, inputs, diagnostics, function_providers=functions)
 
     def module_instances(self, path: ModulePath) -> list[ModuleInstance]:
         return [ModuleInstance.unkeyed(path)]

@@ -23,10 +23,11 @@ from ordino._config import Configuration, Module, Variable
 from ordino._diagnostics import Diagnostics, Range, Severity, did_you_mean, error
 from ordino._functions import Environment, library
 from ordino._graph import NamedValue, Node, ValueKind
-from ordino._hcl import Context, evaluate
+from ordino._hcl import Context, Function, evaluate
 from ordino._scope import origins
 from ordino._scope.conditions import Checked, Checks
 from ordino._scope.expansion import SINGLE, Expansion, UnknownExpansion, expand
+from ordino._scope.functions import FunctionProviders, ModuleFunctions
 from ordino._scope.memo import Memo
 from ordino._scope.namespaces import Member, Members, Names, collect
 from ordino._scope.objects import Objects
@@ -68,7 +69,10 @@ class Scope:
         applying: bool = False,
         earlier_checks: tuple[CheckResult, ...] = (),
         condition_severity: Severity = Severity.ERROR,
+        function_providers: FunctionProviders | None = None,
     ) -> None:
+        self._function_providers = function_providers or {}
+        self._applying = applying
         self.configuration = configuration
         self.objects = Objects()
         self.checks = Checks(diagnostics, earlier_checks)
@@ -84,8 +88,13 @@ class Scope:
     def context(self, module: ModuleInstance) -> Context:
         if module not in self._contexts:
             lookup = partial(self._lookup, module, self._module(module))
-            self._contexts[module] = Context(lookup, self._functions)
+            self._contexts[module] = Context(lookup, self._functions_of(self._module(module)))
         return self._contexts[module]
+
+    def _functions_of(self, module: Module) -> Mapping[str, Function]:
+        if not module.required_providers:
+            return self._functions
+        return ModuleFunctions(self._functions, module, self._function_providers)
 
     def instance_context(self, instance: Instance, itself: Value | None = None) -> Context:
         context = self._keyed_context(instance.module, instance.resource, instance.key)

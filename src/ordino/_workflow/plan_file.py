@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import astuple, replace
 
 from ordino._addresses import Mode, ProviderSource, parse_instance, parse_provider, parse_target
-from ordino._changes import Change, OutputChange, Plan, PlanOptions, Schemas
+from ordino._changes import Change, Importing, OutputChange, Plan, PlanOptions, Schemas
 from ordino._config import load
 from ordino._diagnostics import DiagnosticError, Diagnostics, Range, SourceFile, error
 from ordino._dialect import DIALECTS
@@ -89,7 +89,7 @@ class _Changes:
         self._codecs = {key: Codec(kind) for key, kind in self._types.items()}
 
     def pack(self, change: Change) -> SavedChange:
-        resource = change.address.resource
+        resource, importing = change.address.resource, change.importing or Importing()
 
         def pack(value: Value) -> SavedValue | None:
             key = change.provider.source, resource.mode, resource.type
@@ -109,6 +109,8 @@ class _Changes:
             change.private,
             _pack(change.before_identity) if change.before_identity else None,
             _pack(change.after_identity) if change.after_identity else None,
+            importing.id,
+            _pack(importing.identity) if importing.identity else None,
         )
 
     def unpack(self, saved: SavedChange) -> Change:
@@ -120,6 +122,7 @@ class _Changes:
                 _unpack(value, self._codecs[key]) if value else null(self._types.get(key, DYNAMIC))
             )
 
+        identity = _unpack(saved.import_identity) if saved.import_identity else None
         return Change(
             address=address,
             provider=provider,
@@ -136,6 +139,7 @@ class _Changes:
             private=saved.private,
             before_identity=_unpack(saved.before_identity) if saved.before_identity else None,
             after_identity=_unpack(saved.after_identity) if saved.after_identity else None,
+            importing=Importing(saved.import_id, identity) if saved.import_id or identity else None,
         )
 
 

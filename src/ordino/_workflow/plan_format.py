@@ -36,6 +36,8 @@ class SavedChange(Struct, omit_defaults=True):
     private: bytes = b""
     before_identity: SavedValue | None = None
     after_identity: SavedValue | None = None
+    import_id: str | None = None
+    import_identity: SavedValue | None = None
 
 
 class SavedStep(Struct, array_like=True):
