@@ -34,6 +34,10 @@ class Dialect(Struct, frozen=True):
     """Whether a `lifecycle` block may have `enabled`."""
     repeats_providers: bool
     """Whether a provider block may have `for_each`."""
+    waits_through_unchanged: bool = True
+    """Whether a block passes on all of its waits, or only those of `count` and `for_each`."""
+    replaces_by_stored_flag: bool = False
+    """Whether a stale flag in the state turns a replacement round, after `-refresh=false`."""
 
 
 TERRAFORM = Dialect(
