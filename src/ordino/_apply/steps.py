@@ -47,7 +47,7 @@ class Steps:
         elif step.action is StepAction.FORGET:
             await self._record({change.object: None})
             self.done.append(Action.FORGET)
-        elif step.action != Action.IMPORT.value:  # That is done when the state is first saved.
+        else:
             assert block is not None
             self._run.check_preconditions(change.address, block)
             if step.action is StepAction.READ:
