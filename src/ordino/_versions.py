@@ -133,3 +133,9 @@ def selects(constraints: Iterable[str], version: Version) -> bool:
 def canonical(constraints: Iterable[str]) -> str:
     """A provider's constraints as one, in the only spelling that a lock file may hold."""
     return ", ".join(map(str, sorted(set(_provider_terms(constraints)), key=_Term.sort_key)))
+
+
+def listing(versions: Iterable[Version], most: int = 10) -> str:
+    """The newest of them, for a message."""
+    ordered = sorted(versions, key=lambda version: version.precedence)
+    return ", ".join(["…"] * (len(ordered) > most) + [str(version) for version in ordered[-most:]])

@@ -149,8 +149,6 @@ def test_a_missing_provider_says_where_we_looked(folder):
     assert str(NULL) in second
     with pytest.raises(DiagnosticError, match=f"for plan9_mips, but not for {PLATFORM}"):
         folder.install({SOURCE: []}, folder.mirror)
-    with pytest.raises(DiagnosticError, match=r"the registry example\.com yet(.|\n)*-plugin-dir"):
-        folder.install({SOURCE: []})
 
 
 def test_a_provider_that_is_not_installed_asks_for_init(folder):
@@ -177,12 +175,12 @@ def test_a_provider_that_is_not_installed_asks_for_init(folder):
 )
 def test_implied_directories(folder, directory):
     stock(directory, "1.0.0")
-    assert "cannot ask" not in folder.install({SOURCE: []})
+    folder.install({SOURCE: []})
     assert locked_providers(folder.lock) == {SOURCE: "1.0.0"}
 
 
 HCL = """\
-plugin_cache_dir = "$HOME/cache" // unrelated
+plugin_cache_dir = "$HOME/cache" // a comment
 credentials "example.com" { token = "abc" }
 /* two mirrors */
 provider_installation {
@@ -219,8 +217,8 @@ def test_configured_mirrors(folder, name, text):
 @pytest.mark.parametrize(
     ("body", "words"),
     [
-        ('network_mirror { url = "https://localhost/" }', "cannot download from a network_mirror"),
-        ('dev_overrides { "example.com/test/fake" = "x" }', "overrides are not supported"),
+        ('network_mirror { url = "ftp://localhost/" }', "must start with https://"),
+        ('oci_mirror { repository_template = "x" }', "oci_mirror, which Ordino cannot read"),
         ('filesystem_miror { path = "x" }', 'Did you mean "filesystem_mirror"'),
         ("filesystem_mirror {}", "needs a string for path"),
         ('direct { include = ["fake"] }', "is not a provider pattern"),

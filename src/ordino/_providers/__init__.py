@@ -1,8 +1,9 @@
 """Installing, starting and calling providers."""
 
-from ordino._providers.installer import install
+from ordino._providers.installer import install, lock_platforms
 from ordino._providers.interface import Answer, Problem, Provider, ProviderSchema, RemoteObject
 from ordino._providers.lockfile import check_locked, locked_providers
+from ordino._providers.methods import dev_overrides
 from ordino._providers.pool import Providers
 
 __all__ = [
@@ -13,6 +14,8 @@ __all__ = [
     "Providers",
     "RemoteObject",
     "check_locked",
+    "dev_overrides",
     "install",
+    "lock_platforms",
     "locked_providers",
 ]

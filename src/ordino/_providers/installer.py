@@ -1,17 +1,16 @@
 """Selecting providers, putting them in the data directory and recording them in the lock file."""
 
-import os
-import shutil
-import zlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from ordino._addresses import ProviderSource, quote
-from ordino._diagnostics import DiagnosticError, Diagnostics, error
+from msgspec.structs import replace
+
+from ordino._addresses import ProviderSource
+from ordino._diagnostics import Diagnostics, error
 from ordino._dialect import Dialect
-from ordino._providers.cli_config import MIRROR, Installation, Method, read_installation
-from ordino._providers.drafts import draft_of
+from ordino._download import Progress, Web, explained, no_progress
+from ordino._drafts import draft_of, write_whole
+from ordino._providers.fetching import exclusively, fetch, hash_in, link, settle
 from ordino._providers.lockfile import (
     Lock,
     Requirements,
@@ -20,15 +19,21 @@ from ordino._providers.lockfile import (
     needs_plugin,
     read_locks,
 )
-from ordino._providers.mirrors import Offer, Search
-from ordino._providers.packages import (
-    directory_hash,
-    file_digest,
-    find_executable,
-    installed_package,
-    package_directory,
+from ordino._providers.methods import (
+    DIRECT,
+    MIRROR,
+    NETWORK_MIRROR,
+    Installation,
+    Method,
+    read_installation,
+    read_plugin_cache,
 )
+from ordino._providers.packages import PLATFORM, package_directory
+from ordino._providers.search import Search
 from ordino._versions import canonical
+
+_AT_ONCE = 6
+_Locks = dict[ProviderSource, Lock]
 
 
 def install(
@@ -39,143 +44,211 @@ def install(
     plugin_dirs: Sequence[Path | str] = (),
     dialect: Dialect,
     upgrade: bool = False,
+    readonly: bool = False,
     say: Callable[[str], None],
+    progress: Progress = no_progress,
+    warnings: Diagnostics | None = None,
 ) -> None:
     """The lock file is written only if every provider is installed and a selection changed."""
-    if plugin_dirs:
-        installation = Installation(tuple(Method(MIRROR, str(path)) for path in plugin_dirs))
+    warnings = warnings or Diagnostics()
+    before = read_locks(lock_file)
+    with Web(dialect, progress) as web:
+        installation = read_installation(web.config, dialect)
+        if plugin_dirs:
+            methods = tuple(Method(MIRROR, str(path)) for path in plugin_dirs)
+            installation = replace(installation, methods=methods, file=None)
+        wanted = [s for s in _plugins(requirements) if s not in installation.overrides]
+        after = {s: before[s] for s in requirements if s in before and s not in wanted}
+        if readonly:
+            _check_same_providers({*wanted, *after}, before, lock_file)
+        installer = _Installer(installation, web, dialect, say, warnings)
+        after |= _in_parallel(
+            wanted,
+            lambda s: installer.provide(s, requirements[s], before.get(s), data_directory, upgrade),
+        )
+    if _selections(after) == _selections(before):
+        return
+    if readonly:
+        detail = f"{lock_file} lacks some checksums. Run init without -lockfile=readonly to add them."
+        warnings.warn("Provider lock file not updated", detail)
     else:
-        installation = read_installation(dialect)
-    installer = _Installer(installation, data_directory, dialect, upgrade, say)
-    before, after = read_locks(lock_file), {}
-    diagnostics = Diagnostics()
-    for source, constraints in sorted(requirements.items()):
-        with diagnostics.catching(), _explained("Failed to install provider", str(source)):
-            if needs_plugin(source, constraints):
-                after[source] = installer.provide(source, constraints, before.get(source))
-            else:
-                say(f"- {source} is built in to Ordino")
-    diagnostics.raise_errors()
-    if _selections(after) != _selections(before):
-        with _explained("Failed to update dependency lock file", str(lock_file)):
-            _write(lock_file.resolve(), lock_text(after, dialect))
+        _write(lock_file, after, dialect)
         say(f"- Recorded the selections in {lock_file}. Keep that file in version control.")
 
 
-def _selections(locks: dict[ProviderSource, Lock]) -> object:
-    """Like the references, we leave the file alone when only its constraints are out of date."""
+def lock_platforms(
+    requirements: Requirements,
+    *,
+    lock_file: Path,
+    platforms: Sequence[str],
+    fs_mirror: str | None,
+    net_mirror: str | None,
+    dialect: Dialect,
+    say: Callable[[str], None],
+    progress: Progress,
+    warnings: Diagnostics,
+) -> bool:
+    """Add each platform's checksums, and install nothing. Returns whether any were new.
+
+    They come from the registries unless a mirror is named, whatever the CLI configuration says.
+    """
+    method = Method(DIRECT)
+    if mirror := fs_mirror or net_mirror:
+        method = Method(MIRROR if fs_mirror else NETWORK_MIRROR, mirror)
+    before = read_locks(lock_file)
+    with Web(dialect, progress) as web:
+        installer = _Installer(Installation((method,)), web, dialect, say, warnings)
+        after = before | _in_parallel(
+            _plugins(requirements),
+            lambda s: installer.survey(s, requirements[s], before.get(s), platforms or [PLATFORM]),
+        )
+    if after != before:
+        _write(lock_file, after, dialect)
+    return _selections(after) != _selections(before)
+
+
+def _plugins(requirements: Requirements) -> list[ProviderSource]:
+    return [source for source in sorted(requirements) if needs_plugin(source, requirements[source])]
+
+
+def _in_parallel(
+    sources: Iterable[ProviderSource], work: Callable[[ProviderSource], Lock]
+) -> _Locks:
+    from concurrent.futures import ThreadPoolExecutor
+
+    locks, problems = {}, Diagnostics()
+    pool = ThreadPoolExecutor(_AT_ONCE)
+    try:
+        for source, future in [(source, pool.submit(work, source)) for source in sources]:
+            with problems.catching(), explained("Failed to install provider", str(source)):
+                locks[source] = future.result()
+    finally:
+        # After an interrupt the threads end, and clean up, once the caller has closed its `Web`.
+        pool.shutdown(wait=False, cancel_futures=True)
+    problems.raise_errors()
+    return locks
+
+
+def _selections(locks: _Locks) -> object:
+    """Like the references, init leaves the file alone when only its constraints are out of date."""
     return {source: (lock.version, lock.hashes) for source, lock in locks.items()}
 
 
-@contextmanager
-def _explained(summary: str, subject: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as failure:
-        place = f" ({failure.filename})" if failure.filename else ""
-        detail = f"{subject}: {failure.strerror}{place}. Correct that, and run init again."
-        raise error(summary, detail) from None
+def _check_same_providers(
+    needed: set[ProviderSource], locks: Mapping[ProviderSource, Lock], lock_file: Path
+) -> None:
+    if differing := sorted(needed ^ locks.keys()):
+        raise error(
+            "Provider dependency changes detected",
+            f"The configuration and {lock_file} differ on {', '.join(map(str, differing))}, and "
+            "the file is read-only. Run init without -lockfile=readonly to update it.",
+        )
 
 
-def _write(path: Path, text: str) -> None:
-    with draft_of(path) as draft:
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-
-
-def _unpack(archive: Path, directory: Path) -> None:
-    import zipfile
-
-    directory.mkdir()
-    try:
-        with zipfile.ZipFile(archive) as opened:
-            for member in opened.infolist():
-                if member.filename.startswith("/") or ".." in member.filename.split("/"):
-                    raise zipfile.BadZipFile(f"{quote(member.filename)} lies outside the package")
-                path = Path(opened.extract(member, directory))
-                if member.external_attr >> 16 & 0o100 or path.name.startswith("terraform-provider"):
-                    path.chmod(0o755)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as failure:
-        detail = f"{archive} cannot be unpacked: {failure}. Put a good copy in the mirror."
-        raise error("Failed to install provider", detail) from None
+def _write(lock_file: Path, locks: _Locks, dialect: Dialect) -> None:
+    with explained("Failed to update dependency lock file", str(lock_file)):
+        write_whole(lock_file.resolve(), lock_text(locks, dialect).encode())
 
 
 class _Installer:
     def __init__(
         self,
         installation: Installation,
-        data_directory: Path,
+        web: Web,
         dialect: Dialect,
-        upgrade: bool,
         say: Callable[[str], None],
+        warnings: Diagnostics,
     ) -> None:
         self._installation = installation
-        self._data_directory = data_directory
-        self._registry = dialect.registry
-        self._upgrade = upgrade
+        self._cache = read_plugin_cache(web.config)
+        self._web = web
+        self._dialect = dialect
         self._say = say
+        self._warnings = warnings
 
     def provide(
-        self, source: ProviderSource, constraints: Sequence[str], lock: Lock | None
+        self,
+        source: ProviderSource,
+        constraints: Sequence[str],
+        lock: Lock | None,
+        data_directory: Path,
+        upgrade: bool,
     ) -> Lock:
-        self._installation.refuse_override(source)
-        name = str(source).removeprefix(f"{self._registry}/")
-        wanted = canonical(constraints)
-        if lock and not self._upgrade:
+        search = Search(source, self._installation, self._web, self._warnings)
+        lock = self._select(search, source, constraints, lock, upgrade)
+        release = f"{self._name(source)} v{lock.version}"
+        target = package_directory(data_directory / "providers", source, lock.version)
+        if lock.hashes and hash_in(target, source) in lock.hashes:
+            self._say(f"- Using previously-installed {release}")
+            return lock
+        if self._cache is None:
+            return self._download(search, source, lock, target)
+        cached = package_directory(self._cache.directory, source, lock.version)
+        if not (result := self._from_cache(source, lock, cached)):
+            with exclusively(cached):
+                result = self._from_cache(source, lock, cached)
+                result = result or self._download(search, source, lock, cached)
+        link(target, cached)
+        return result
+
+    def survey(
+        self,
+        source: ProviderSource,
+        constraints: Sequence[str],
+        lock: Lock | None,
+        platforms: Sequence[str],
+    ) -> Lock:
+        from tempfile import TemporaryDirectory
+
+        search = Search(source, self._installation, self._web, self._warnings)
+        lock = self._select(search, source, constraints, lock, upgrade=False)
+        hashes, unchecked = lock.hashes, Lock(lock.version)
+        for platform in platforms:
+            release = f"{self._name(source)} {lock.version} for {platform}"
+            self._say(f"- Fetching {release}...")
+            offer = search.offer(lock.version, platform)
+            with TemporaryDirectory() as scratch:
+                draft = Path(scratch, platform)
+                hashes |= fetch(source, offer, unchecked, draft, self._web, self._dialect)
+            self._say(f"- Retrieved {release} ({offer.trust})")
+        return replace(lock, hashes=hashes)
+
+    def _name(self, source: ProviderSource) -> str:
+        return str(source).removeprefix(f"{self._dialect.registry}/")
+
+    def _select(
+        self,
+        search: Search,
+        source: ProviderSource,
+        constraints: Sequence[str],
+        lock: Lock | None,
+        upgrade: bool,
+    ) -> Lock:
+        name, wanted = self._name(source), canonical(constraints)
+        if lock and not upgrade:
             check_version(source, constraints, lock)
             self._say(f"- Reusing previous version of {name} from the dependency lock file")
-            offer = None
-        else:
-            matching = f'{name} versions matching "{wanted}"'
-            self._say(f"- Finding {matching if wanted else f'latest version of {name}'}...")
-            search = Search(source, self._installation)
-            offer = search.newest(constraints)
-            for place in search.unasked:
-                self._say(f"- Ordino cannot ask {place} yet, which may have a newer version")
-            if lock is None or lock.version != offer.version:
-                lock = Lock(offer.version)
-        if self._has(source, lock):
-            self._say(f"- Using previously-installed {name} v{lock.version}")
-            return Lock(lock.version, wanted, lock.hashes)
-        offer = offer or Search(source, self._installation).newest([str(lock.version)])
-        self._say(f"- Installing {name} v{lock.version}...")
-        found = self._place(source, offer, lock)
-        self._say(f"- Installed {name} v{lock.version} (unauthenticated)")
-        return Lock(lock.version, wanted, lock.hashes | {found})
+            return replace(lock, constraints=wanted)
+        matching = f'{name} versions matching "{wanted}"'
+        self._say(f"- Finding {matching if wanted else f'latest version of {name}'}...")
+        version = search.newest(constraints)
+        return Lock(version, wanted, lock.hashes if lock and lock.version == version else frozenset())
 
-    def _has(self, source: ProviderSource, lock: Lock) -> bool:
-        with suppress(DiagnosticError):
-            if lock.hashes:
-                return installed_package(self._data_directory, source, lock).hash in lock.hashes
-        return False
+    def _from_cache(self, source: ProviderSource, lock: Lock, cached: Path) -> Lock | None:
+        may_serve = lock.hashes or (self._cache and self._cache.serves_unlocked)
+        if may_serve and (found := hash_in(cached, source)) and lock.accepts(found):
+            self._say(f"- Using {self._name(source)} v{lock.version} from the shared cache directory")
+            return replace(lock, hashes=lock.hashes | {found})
+        return None
 
-    def _place(self, source: ProviderSource, offer: Offer, lock: Lock) -> str:
-        """Link or unpack the offer, if the lock accepts it, and give its hash."""
-        target = package_directory(self._data_directory, source, offer.version)
+    def _download(self, search: Search, source: ProviderSource, lock: Lock, target: Path) -> Lock:
+        release = f"{self._name(source)} v{lock.version}"
+        self._say(f"- Installing {release}...")
+        offer = search.offer(lock.version, PLATFORM)
         with draft_of(target) as draft:
-            if offer.path.is_dir():
-                draft.symlink_to(offer.path.absolute())
-                archive_hashes = []
-            else:
-                _unpack(offer.path, draft)
-                archive_hashes = [f"zh:{file_digest(offer.path)}"]
-            find_executable(draft, source)
-            found = directory_hash(draft)
-            if not lock.accepts(found, *archive_hashes):
-                raise error(
-                    "Failed to install provider",
-                    f"{offer.path} matches none of the checksums that the lock file has for "
-                    f"{source} {offer.version}. Either the package was altered, or the checksums "
-                    "are for another platform or registry. If you trust it, delete the "
-                    "provider's entry from the lock file and run init again.",
-                )
-            if offer.path.resolve() == target.parent.resolve() / target.name:
-                return found  # the data directory is its own mirror
-            if target.is_dir() and not target.is_symlink():
-                shutil.rmtree(target)
-            target.unlink(missing_ok=True)
-            draft.rename(target)
-        return found
+            gained = fetch(source, offer, lock, draft, self._web, self._dialect)
+            # Other folders may be running an equal copy in the cache, so that one stays.
+            if hash_in(target, source) not in gained:
+                settle(draft, target)
+        self._say(f"- Installed {release} ({offer.trust})")
+        return replace(lock, hashes=lock.hashes | gained)

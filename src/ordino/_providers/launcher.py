@@ -1,17 +1,13 @@
 """One installed plugin: checked once, its schema read once, and started as often as needed."""
 
 import asyncio
-from contextlib import suppress
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from ordino._addresses import ProviderSource
-from ordino._diagnostics import DiagnosticError
 from ordino._dialect import Dialect
-from ordino._providers.cli_config import Installation, read_installation
 from ordino._providers.interface import Provider
-from ordino._providers.lockfile import Lock
-from ordino._providers.packages import Package, installed_package
+from ordino._providers.packages import Package
 from ordino._providers.process import PluginProcess
 from ordino._providers.schemas import PluginSchema, cached_schema, read_schema
 
@@ -21,7 +17,7 @@ if TYPE_CHECKING:
 
 class Launcher:
     def __init__(
-        self, source: ProviderSource, lock: Lock, data_directory: Path, dialect: Dialect
+        self, source: ProviderSource, find_package: Callable[[], Package], dialect: Dialect
     ) -> None:
         self._source = source
         self._dialect = dialect
@@ -29,7 +25,7 @@ class Launcher:
         self._connections: list[Connection] = []
         self._spare: Connection | None = None
         """The process that gave the schema, until a configuration takes it."""
-        self._ready = asyncio.create_task(self._prepare(lock, data_directory))
+        self._ready = asyncio.create_task(self._prepare(find_package))
 
     async def schema(self) -> PluginSchema:
         # Shielded, since the callers share the task and any one of them may be cancelled.
@@ -48,6 +44,12 @@ class Launcher:
 
         return PluginProvider(connection, schema, self._dialect.version)
 
+    async def describe(self) -> dict[str, Any]:
+        from ordino._providers.description import describe_plugin
+
+        package, _ = await asyncio.shield(self._ready)
+        return await describe_plugin(self._spare or await self._connect(package), self._dialect)
+
     async def stop(self) -> None:
         await asyncio.gather(*(connection.stop() for connection in self._connections))
 
@@ -59,13 +61,9 @@ class Launcher:
         finally:
             await asyncio.gather(*[process.kill() for process in self._processes])
 
-    async def _prepare(self, lock: Lock, data_directory: Path) -> tuple[Package, PluginSchema]:
-        installation = Installation(())
-        with suppress(DiagnosticError):  # as in the references, only init needs it to be sound
-            installation = read_installation(self._dialect)
-        installation.refuse_override(self._source)
+    async def _prepare(self, find_package: Callable[[], Package]) -> tuple[Package, PluginSchema]:
         # In a thread, since the first hash of a large provider takes seconds.
-        package = await asyncio.to_thread(installed_package, data_directory, self._source, lock)
+        package = await asyncio.to_thread(find_package)
         schema = cached_schema(self._source, package)
         if schema is None:
             self._spare = await self._connect(package)

@@ -1,7 +1,7 @@
 """`.terraform.lock.hcl`, read and written as the references do."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -130,13 +130,13 @@ def check_version(source: ProviderSource, constraints: Sequence[str], lock: Lock
         )
 
 
-def check_locked(requirements: Requirements, lock_file: Path) -> None:
+def check_locked(requirements: Requirements, lock_file: Path, overridden: Container[ProviderSource] = ()) -> None:
     """Raises unless the lock file selects a fitting version of every provider."""
     locks = read_locks(lock_file)
     diagnostics = Diagnostics()
     for source, constraints in sorted(requirements.items()):
         with diagnostics.catching():
-            if not needs_plugin(source, constraints):
+            if not needs_plugin(source, constraints) or source in overridden:
                 continue
             if source not in locks:
                 raise error(

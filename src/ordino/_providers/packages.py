@@ -5,12 +5,13 @@ import hashlib
 import os
 import re
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from ordino._addresses import ProviderSource
-from ordino._diagnostics import error
+from ordino._diagnostics import DiagnosticError, error
 from ordino._providers import cache
 from ordino._providers.lockfile import Lock
 from ordino._versions import Version
@@ -46,7 +47,7 @@ class _Digest(Struct):
     sha256: str
 
 
-def _read_digest(path: Path) -> str:
+def read_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -63,12 +64,12 @@ def file_digest(path: Path) -> str:
     """The file's SHA-256. A large file is read again only if it has changed."""
     stamp = Stamp.of(path)
     if stamp.size < _WORTH_REMEMBERING:
-        return _read_digest(path)
+        return read_digest(path)
     name = f"digests/{stamp.device}-{stamp.inode}"
     known = cache.load(name, _Digest)
     if known is None or known.stamp != stamp:
         _let_clock_pass(stamp)
-        known = _Digest(stamp, _read_digest(path))
+        known = _Digest(stamp, read_digest(path))
         cache.store(name, known)
     return known.sha256
 
@@ -92,17 +93,29 @@ def find_executable(directory: Path, source: ProviderSource) -> Path:
     raise error(
         "Invalid provider package",
         f"The package of {source} holds no program whose name starts with {prefix}. "
-        "Put a complete package in the mirror, and run:\n  ordino init",
+        "Get a complete package, and run:\n  ordino init",
     )
 
 
-def package_directory(data_directory: Path, source: ProviderSource, version: Version) -> Path:
-    return data_directory / "providers" / str(source) / str(version) / PLATFORM
+def package_directory(root: Path, source: ProviderSource, version: Version) -> Path:
+    return root / str(source) / str(version) / PLATFORM
+
+
+def local_build(directory: Path, source: ProviderSource) -> Package:
+    """A provider under development. Its directory may hold anything, so only the program counts."""
+    with suppress(OSError, DiagnosticError):
+        executable = find_executable(directory, source)
+        return Package(executable.absolute(), file_digest(executable))
+    raise error(
+        "Provider development override not found",
+        f"dev_overrides sends {source} to {directory}, which holds no readable program named "
+        f"terraform-provider-{source.type}. Build it there, or remove the override.",
+    )
 
 
 def installed_package(data_directory: Path, source: ProviderSource, lock: Lock) -> Package:
     """The package that the lock selects, once it has been checked against the lock's hashes."""
-    directory = package_directory(data_directory, source, lock.version)
+    directory = package_directory(data_directory / "providers", source, lock.version)
     try:
         executable = find_executable(directory, source)
         found = directory_hash(directory)

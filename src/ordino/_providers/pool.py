@@ -1,10 +1,10 @@
 """The owner of a command's providers."""
 
 import asyncio
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from ordino._addresses import BUILT_IN, ProviderSource
 from ordino._diagnostics import error
@@ -13,6 +13,8 @@ from ordino._providers.builtin import BuiltInProvider, ReadOutputs
 from ordino._providers.interface import Provider, ProviderSchema
 from ordino._providers.launcher import Launcher
 from ordino._providers.lockfile import Lock, read_locks
+from ordino._providers.methods import dev_overrides
+from ordino._providers.packages import Package, installed_package, local_build
 
 
 def _no_backends(*_: object) -> None:
@@ -54,6 +56,14 @@ class Providers:
             return self._built_in
         return await self._launcher(source).start()
 
+    async def describe(self, source: ProviderSource) -> dict[str, Any]:
+        """The whole schema, in the references' JSON form."""
+        from ordino._providers.description import describe_built_in
+
+        if source == BUILT_IN:
+            return describe_built_in(self._built_in.schema)
+        return await self._launcher(source).describe()
+
     async def stop_all(self) -> None:
         """Ask every provider to abandon the calls that are running."""
         await asyncio.gather(*(launcher.stop() for launcher in self._launchers.values()))
@@ -62,15 +72,23 @@ class Providers:
     def _locks(self) -> dict[ProviderSource, Lock]:
         return read_locks(self._lock_file)
 
+    @cached_property
+    def _overrides(self) -> Mapping[ProviderSource, Path]:
+        return dev_overrides(self._dialect)
+
     def _launcher(self, source: ProviderSource) -> Launcher:
         source = self._as_locked(source)
         if source not in self._launchers:
-            if source not in self._locks:
-                raise error(
-                    "Missing required provider",
-                    f"The provider {source} is needed, but {self._lock_file} selects no version "
-                    "of it. To install it, run:\n  ordino init",
-                )
-            lock = self._locks[source]
-            self._launchers[source] = Launcher(source, lock, self._data_directory, self._dialect)
+            self._launchers[source] = Launcher(source, self._finder(source), self._dialect)
         return self._launchers[source]
+
+    def _finder(self, source: ProviderSource) -> Callable[[], Package]:
+        if source in self._overrides:
+            return partial(local_build, self._overrides[source], source)
+        if source not in self._locks:
+            raise error(
+                "Missing required provider",
+                f"The provider {source} is needed, but {self._lock_file} selects no version "
+                "of it. To install it, run:\n  ordino init",
+            )
+        return partial(installed_package, self._data_directory, source, self._locks[source])

@@ -1,0 +1,62 @@
+"""Module packages in S3, or in a store that speaks its protocol."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from ordino._download import DownloadError
+from ordino._modules.sources import RemoteSource
+
+_URL = re.compile(r"(\w+)://([^/]+)/(.*)")
+_AMAZON = re.compile(r"(?:(.+)\.)?s3(?:[.-]([\w-]+))?\.amazonaws\.com")
+
+
+@contextmanager
+def _opened(source: RemoteSource) -> Iterator[tuple[Any, str, str]]:
+    """A client, the bucket and the key."""
+    import boto3
+    from botocore.exceptions import BotoCoreError, ClientError
+
+    if not (url := _URL.fullmatch(source.url)):
+        raise DownloadError("An S3 source is s3::https://HOST/BUCKET/KEY.")
+    scheme, host, path = url[1], url[2], unquote(url[3])
+    options, amazon = source.options, _AMAZON.fullmatch(host)
+    bucket, _, key = (f"{amazon[1]}/{path}" if amazon and amazon[1] else path).partition("/")
+    endpoint = f"{'http' if scheme == 'http' else 'https'}://{host}"
+    try:
+        session = boto3.Session(
+            aws_access_key_id=options.get("aws_access_key_id"),
+            aws_secret_access_key=options.get("aws_access_key_secret"),
+            aws_session_token=options.get("aws_access_token"),
+            profile_name=options.get("aws_profile"),
+            region_name=(amazon[2] if amazon else None) or options.get("region", "us-east-1"),
+        )
+        yield session.client("s3", endpoint_url=None if amazon else endpoint), bucket, key
+    except (BotoCoreError, ClientError, ValueError) as failure:
+        raise DownloadError(
+            f"S3 cannot serve {bucket}/{key} ({failure}). Check the address and your credentials."
+        ) from None
+
+
+def save_object(source: RemoteSource, path: Path) -> None:
+    version = source.options.get("version")
+    with _opened(source) as (client, bucket, key):
+        client.download_file(bucket, key, str(path), {"VersionId": version} if version else None)
+
+
+def save_folder(source: RemoteSource, draft: Path) -> None:
+    with _opened(source) as (client, bucket, key):
+        prefix = key and f"{key.removesuffix('/')}/"
+        pages = client.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix)
+        keys = [each["Key"] for page in pages for each in page.get("Contents", ())]
+        for inner in (inner for inner in keys if not inner.endswith("/")):
+            name = inner.removeprefix(prefix)
+            if name.startswith("/") or ".." in name.split("/"):
+                raise DownloadError(f"The object {inner} lies outside the package.")
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            client.download_file(bucket, inner, str(draft / name))
+        if not draft.exists():
+            raise DownloadError(f"The bucket {bucket} has no objects under {prefix or '/'}.")

@@ -1,3 +1,0 @@
-from ordino._drafts import draft_of
-
-__all__ = ["draft_of"]
