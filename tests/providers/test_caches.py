@@ -60,8 +60,8 @@ def test_a_new_binary_behind_the_same_script_has_its_own_schema(folder):
 def test_a_large_file_is_hashed_once_and_a_change_is_caught(folder, monkeypatch):
     large = fake_provider.add(folder.mirror).with_name("large")
     large.write_bytes(b"a" * 2**21)
-    read, read_digest = [], packages._read_digest
-    monkeypatch.setattr(packages, "_read_digest", lambda p: read.append(p.name) or read_digest(p))
+    read, read_digest = [], packages.read_digest
+    monkeypatch.setattr(packages, "read_digest", lambda p: read.append(p.name) or read_digest(p))
     folder.install({SOURCE: []}, folder.mirror)
     folder.install({SOURCE: []}, folder.mirror)
     type_names(folder)

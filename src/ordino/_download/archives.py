@@ -32,7 +32,9 @@ def _tar_members(archive: Path) -> Iterator[_Member]:
             except (KeyError, RecursionError):
                 content = None
             if content is None and not member.isdir():
-                raise ValueError(f"{quote(member.name)} is not a file of the package, nor leads to one")
+                raise ValueError(
+                    f"{quote(member.name)} is not a file of the package, nor leads to one"
+                )
             yield member.name, member.mode, content
 
 

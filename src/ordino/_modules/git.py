@@ -32,7 +32,9 @@ def clone(source: RemoteSource, draft: Path) -> None:
     def git(*arguments: str, cure: str) -> None:
         done = subprocess.run(["git", *arguments], env=environment, capture_output=True)
         if done.returncode:
-            raise DownloadError(f"git says:\n{done.stderr.decode(errors='replace').strip()}\n{cure}")
+            raise DownloadError(
+                f"git says:\n{done.stderr.decode(errors='replace').strip()}\n{cure}"
+            )
 
     shallow = [f"--depth={depth}"] if depth and int(depth) else []
     cure = "Check the address, and that git itself can clone it."

@@ -49,7 +49,9 @@ class ModuleInstaller:
                 host = source.host or self._default_host
                 source = replace(source, host=host)
                 release, remote = self._registries.find(host, source.name, constraint)
-                remote = replace(remote, subdirectory=within(remote.subdirectory, source.subdirectory))
+                remote = replace(
+                    remote, subdirectory=within(remote.subdirectory, source.subdirectory)
+                )
                 version = str(release)
                 self._say(f"Downloading {source.host}/{source.name} {version} for {key}...")
             else:

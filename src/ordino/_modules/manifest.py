@@ -74,7 +74,7 @@ class Manifest:
         return {record.key: record for record in listed or ()}
 
     def locate(self, path: ModulePath, call: ModuleCall) -> str:
-        """The directory of the module at `path`, if what is installed there is what `call` wants."""
+        """The directory of the module at `path`, if the one installed is what `call` wants."""
         source, record = source_of(path, call), self._records.get(key_of(path))
 
         def outdated(summary: str, trouble: str) -> DiagnosticError:

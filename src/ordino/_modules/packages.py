@@ -48,7 +48,7 @@ def fetch(source: RemoteSource, draft: Path, web: Web, name: str, pointers: int 
 
 
 def find_subdirectory(package: Path, pattern: str) -> Path:
-    """The pattern may have wildcards, for archives whose top directory has a version in its name."""
+    """The pattern may have wildcards, for an archive whose top directory names a version."""
     if pattern in ("", ".") or (package / pattern).is_dir():
         found = [package / pattern]
     else:

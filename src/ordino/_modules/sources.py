@@ -84,7 +84,9 @@ def parse_source(text: str) -> Source:
     package, subdirectory = _split(text)
     match = _REGISTRY.fullmatch(package)
     if match and match[1] not in _FORGES:
-        return RegistrySource(match[1] and match[1].lower().removesuffix(":443"), match[2], subdirectory)
+        return RegistrySource(
+            match[1] and match[1].lower().removesuffix(":443"), match[2], subdirectory
+        )
     return parse_remote(text)
 
 

@@ -23,7 +23,8 @@ _LAYOUTS = {
     "Schema": "1:version:int64 2:block:Block",
     "Block": "2:attributes:*Attribute 3:blocks:*NestedBlock 4:description:string 5:kind:int32 "
     "6:deprecated:bool",
-    "NestedBlock": "1:name:string 2:block:Block 3:nesting:int32 4:min_items:int64 5:max_items:int64",
+    "NestedBlock": "1:name:string 2:block:Block 3:nesting:int32 "
+    "4:min_items:int64 5:max_items:int64",
     "NestedObject": "1:attributes:*Attribute 3:nesting:int32",
     "NamedFunction": "1:name:string 2:value:Function",
     "Function": "1:parameters:*Parameter 2:variadic:Parameter 3:result:Result 4:summary:string "
@@ -139,7 +140,9 @@ async def describe_plugin(connection: "Connection", dialect: Dialect) -> Json:
         kind: {each.name: _schema(each.value) for each in _by_name(getattr(found, kind))}
         for kind in _SCHEMA_KINDS
     }
-    parts["functions"] = {f.name: _function(f.value, is_terraform) for f in _by_name(found.functions)}
+    parts["functions"] = {
+        f.name: _function(f.value, is_terraform) for f in _by_name(found.functions)
+    }
     if is_terraform:
         reply = await ask("GetResourceIdentitySchemas", "Identities", optional=True)
         identities = {each.name: _identity(each.value) for each in _by_name(reply.identities)}

@@ -69,7 +69,9 @@ def install(
     if _selections(after) == _selections(before):
         return
     if readonly:
-        detail = f"{lock_file} lacks some checksums. Run init without -lockfile=readonly to add them."
+        detail = (
+            f"{lock_file} lacks some checksums. Run init without -lockfile=readonly to add them."
+        )
         warnings.warn("Provider lock file not updated", detail)
     else:
         _write(lock_file, after, dialect)
@@ -232,12 +234,16 @@ class _Installer:
         matching = f'{name} versions matching "{wanted}"'
         self._say(f"- Finding {matching if wanted else f'latest version of {name}'}...")
         version = search.newest(constraints)
-        return Lock(version, wanted, lock.hashes if lock and lock.version == version else frozenset())
+        return Lock(
+            version, wanted, lock.hashes if lock and lock.version == version else frozenset()
+        )
 
     def _from_cache(self, source: ProviderSource, lock: Lock, cached: Path) -> Lock | None:
         may_serve = lock.hashes or (self._cache and self._cache.serves_unlocked)
         if may_serve and (found := hash_in(cached, source)) and lock.accepts(found):
-            self._say(f"- Using {self._name(source)} v{lock.version} from the shared cache directory")
+            self._say(
+                f"- Using {self._name(source)} v{lock.version} from the shared cache directory"
+            )
             return replace(lock, hashes=lock.hashes | {found})
         return None
 

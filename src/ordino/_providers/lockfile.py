@@ -130,7 +130,9 @@ def check_version(source: ProviderSource, constraints: Sequence[str], lock: Lock
         )
 
 
-def check_locked(requirements: Requirements, lock_file: Path, overridden: Container[ProviderSource] = ()) -> None:
+def check_locked(
+    requirements: Requirements, lock_file: Path, overridden: Container[ProviderSource] = ()
+) -> None:
     """Raises unless the lock file selects a fitting version of every provider."""
     locks = read_locks(lock_file)
     diagnostics = Diagnostics()

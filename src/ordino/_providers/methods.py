@@ -94,7 +94,9 @@ def _method(block: Entry, dialect: Dialect) -> Method:
     if kind == NETWORK_MIRROR and not location.startswith("https://"):
         raise block.invalid(f"the url of a {kind} must start with https://.")
     include, exclude = (
-        tuple(_pattern(e, e.text, dialect) for listed in block.children(name) for e in listed.each())
+        tuple(
+            _pattern(e, e.text, dialect) for listed in block.children(name) for e in listed.each()
+        )
         for name in ("include", "exclude")
     )
     return Method(kind, location, include, exclude)
