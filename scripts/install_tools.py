@@ -69,7 +69,21 @@ def ensure(name: str, packages: list[str], install: Callable[[Path, list[str]], 
     receipt.write_text(wanted)
 
 
+def ensure_chromium() -> None:
+    """conda-forge has no build of it, so it comes from the system's packages."""
+    if shutil.which("chromium"):
+        return
+    if os.geteuid() or not shutil.which("apt-get"):
+        print("The browser tests will fail until `chromium` is on PATH.", file=sys.stderr)
+        return
+    print("Installing chromium", flush=True)
+    subprocess.run(["apt-get", "update", "-qq"], check=True)
+    install = ["apt-get", "install", "-qq", "--no-install-recommends", "chromium"]
+    subprocess.run(install, check=True, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"})
+
+
 def main() -> None:
+    ensure_chromium()
     listed = tomllib.loads((SCRIPTS / "tools.toml").read_text())
     for source, install in (("conda", from_conda), ("pip", from_pip)):
         for name, packages in listed[source].items():

@@ -34,6 +34,10 @@ def pytest_configure(config):
         "XDG_CACHE_HOME": str(Path(home.name, ".cache")),
         "XDG_DATA_DIRS": str(Path(home.name, "share")),
         "CHECKPOINT_DISABLE": "1",
+        # So a test that forgets its mirror cannot reach a public registry.
+        **dict.fromkeys(
+            ("HTTPS_PROXY", "https_proxy"), f"http://127.0.0.1:{nowhere.getsockname()[1]}"
+        ),
         "NO_PROXY": "127.0.0.1,localhost",
         "no_proxy": "127.0.0.1,localhost",
         "AWS_ACCESS_KEY_ID": "test",
