@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from ordino._cli.logs import log, start_log
 from ordino._cli.parsing import HELP, Group, setting, switch
 
 _PLANNED = {
@@ -61,8 +62,10 @@ class _Ordino(Group):
 @setting("-chdir", "DIR", "Work in this directory.")
 @switch("-version", "The same as the version command.")
 @switch("-v", "", hidden=True)
+@switch("-install-autocomplete", "Set up completion in ~/.bashrc and ~/.zshrc.")
+@switch("-uninstall-autocomplete", "Take it out again.")
 @click.pass_context
-def ordino(ctx: click.Context, chdir: str | None, version: bool, v: bool) -> None:
+def ordino(ctx: click.Context, chdir: str | None, version: bool, v: bool, **flags: bool) -> None:
     """Plans and applies Terraform configurations, and shows the order before it runs.
 
     \b
@@ -86,6 +89,11 @@ def ordino(ctx: click.Context, chdir: str | None, version: bool, v: bool) -> Non
 
         ctx.invoke(command)
         ctx.exit()
+    if flags["install_autocomplete"] or flags["uninstall_autocomplete"]:
+        from ordino._cli.completion import set_up
+
+        set_up(is_wanted=flags["install_autocomplete"])
+        ctx.exit()
     if ctx.invoked_subcommand is None:
         click.echo(ctx.get_help())
         ctx.exit(1)
@@ -95,6 +103,13 @@ def main() -> None:
     sys.setrecursionlimit(_RECURSION_LIMIT)
     # A run builds many small objects that live to its end, so frequent collections find nothing.
     gc.set_threshold(100_000, 50, 100)
+    if line := os.environ.get("COMP_LINE"):
+        from ordino._cli.completion import completions
+
+        point = int(os.environ.get("COMP_POINT", len(line)))
+        sys.stdout.writelines(f"{word}\n" for word in completions(ordino, line[:point]))
+        return
+    start_log()
     try:
         status = ordino.main(prog_name="ordino", standalone_mode=False)
     except click.ClickException as problem:
@@ -104,4 +119,5 @@ def main() -> None:
     except click.Abort:
         click.echo("Interrupted.", err=True)
         status = 1
+    log.info("exit status %d", status or 0)
     sys.exit(status)

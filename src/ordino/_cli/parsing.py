@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 import click
 
+from ordino._cli.logs import log
+
 F = TypeVar("F", bound=Callable[..., Any])
 HELP = {"help_option_names": ["-help", "-h"], "max_content_width": 100}
 _REPEATED = "ordino.repeated"
@@ -51,6 +53,7 @@ class Command(click.Command):
         args = [*_from_environment("TF_CLI_ARGS"), *_from_environment(f"TF_CLI_ARGS_{name}"), *args]
         args = normalized(self, ctx, args)
         ctx.meta[_REPEATED] = [param.name for param in self.make_parser(ctx).parse_args([*args])[2]]
+        log.info("%s, given: %s", ctx.command_path, ", ".join(map(str, ctx.meta[_REPEATED])))
         return super().parse_args(ctx, args)
 
 
