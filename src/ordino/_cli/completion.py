@@ -18,7 +18,10 @@ def completions(program: click.Command, line: str) -> list[str]:
     if "=" in last:
         return []
     commands = [word for word in words if not word.startswith("-")]
-    found = ShellComplete(program, {}, "ordino", "").get_completions(commands, last)
+    try:
+        found = ShellComplete(program, {}, "ordino", "").get_completions(commands, last)
+    except click.ClickException:
+        return []
     return [item.value for item in found if item.type == "plain"]
 
 

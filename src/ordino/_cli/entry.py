@@ -65,7 +65,7 @@ class _Ordino(Group):
 @switch("-install-autocomplete", "Set up completion in ~/.bashrc and ~/.zshrc.")
 @switch("-uninstall-autocomplete", "Take it out again.")
 @click.pass_context
-def ordino(ctx: click.Context, chdir: str | None, version: bool, v: bool, **flags: bool) -> None:
+def ordino(ctx: click.Context, /, chdir: str | None, version: bool, v: bool, **flags: bool) -> None:
     """Plans and applies Terraform configurations, and shows the order before it runs.
 
     \b
@@ -87,8 +87,7 @@ def ordino(ctx: click.Context, chdir: str | None, version: bool, v: bool, **flag
     if version or v:
         from ordino._cli.version import version as command
 
-        ctx.invoke(command)
-        ctx.exit()
+        ctx.exit(ctx.invoke(command))
     if flags["install_autocomplete"] or flags["uninstall_autocomplete"]:
         from ordino._cli.completion import set_up
 

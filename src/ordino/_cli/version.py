@@ -7,25 +7,25 @@ import sys
 import click
 
 from ordino import __version__
+from ordino._cli.console import Console
 from ordino._cli.parsing import Command, switch
 
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
 @click.command(cls=Command)
-@switch("-json", "Print it as Terraform does, with the version that Ordino stands in for.")
+@switch("-json", "Print it as Terraform does.")
 def version(**flags: bool) -> int:
-    """Show Ordino's version."""
+    """Show Ordino's version, and that of the engine that it stands in for."""
     machine = platform.machine()
     system = f"{sys.platform}_{_ARCHITECTURES.get(machine, machine)}"
-    if not flags["json"]:
-        click.echo(f"Ordino v{__version__}\non {system}")
-        return 0
-
-    from ordino._cli.console import Console
-
     with Console({}) as console:
         project = console.project
+        if not flags["json"]:
+            # Terragrunt and version checks in scripts read the first two words.
+            reference = f"{project.dialect.title} v{project.dialect.version}"
+            console.print(f"{reference} compatible: Ordino v{__version__}\non {system}")
+            return 0
         facts = {
             "terraform_version": project.dialect.version,
             "ordino_version": __version__,

@@ -8,6 +8,7 @@ from ordino._graph import Graph, ModuleEnd, ModuleStart, Node
 from ordino._order import Order, StepAction
 from ordino._report.style import one_line
 
+_FONT = 'fontname = "sans-serif"'
 _RED = 'color = "red", penwidth = 2'
 
 
@@ -19,10 +20,10 @@ def resources_dot(graph: Graph) -> str:
         modules[path_text(block.module)].append(label)
     lines = modules.pop("", [])
     for module, members in modules.items():
-        inside = (f"  {line}" for line in (f"label = {_quoted(module)}", *members))
+        inside = (f"  {line}" for line in (f"label = {_quoted(module)}", _FONT, *members))
         lines += [f"subgraph {_quoted(f'cluster_{module}')} {{", *inside, "}"]
-    arrows = (f"{_quoted(block)} -> {_quoted(target)};" for block, target in _direct_waits(graph))
-    return _digraph([*lines, *sorted(arrows)])
+    waits = sorted(_direct_waits(graph), key=lambda pair: [(b.module, str(b)) for b in pair])
+    return _digraph([*lines, *(f"{_quoted(block)} -> {_quoted(on)};" for block, on in waits)])
 
 
 def _direct_waits(graph: Graph) -> Iterable[tuple[BlockAddress, BlockAddress]]:
@@ -74,7 +75,7 @@ def order_dot(order: Order) -> str:
 
 
 def _digraph(lines: list[str]) -> str:
-    settings = ['rankdir = "RL";', 'node [shape = rect, fontname = "sans-serif"];']
+    settings = ['rankdir = "RL";', f"node [shape = rect, {_FONT}];"]
     return "\n".join(["digraph G {", *(f"  {line}" for line in (*settings, *lines)), "}"])
 
 
