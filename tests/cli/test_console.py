@@ -73,3 +73,11 @@ def test_a_terminal_goes_on_after_an_error(project):
     os.close(terminal)
     assert "42" in result.out
     assert "Invalid reference" in result.err
+
+
+@pytest.mark.tools
+def test_a_providers_function_can_be_called(project):
+    project.write('terraform {\n required_providers { time = { source = "hashicorp/time" } }\n}')
+    project.init()
+    entry = 'provider::time::rfc3339_parse("2020-01-02T00:00:00Z").day'
+    assert project.ordino("console", stdin=entry).out == "2\n"

@@ -28,7 +28,7 @@ from ordino._values import (
     deep_marks,
     type_name,
 )
-from ordino._workflow.inspection import Inspection
+from ordino._workflow.inspection import Evaluate, inspection
 
 _NAME = "<console-input>"
 _HELP = """Type an expression to see its value, or type(EXPRESSION) to see its type. It may use the
@@ -52,14 +52,14 @@ def console(**flags: Any) -> int:
     \b
       echo 'cidrsubnet(var.network, 8, 2)' | ordino console
     """
-    with Console(flags, is_data=True) as user:
-        inspection = Inspection(user.project, shared._variable_arguments(flags))
+    variables = shared._variable_arguments(flags)
+    with Console(flags, is_data=True) as user, inspection(user.project, variables) as evaluate:
         user.report()
         if sys.stdin.isatty():
-            _converse(user, inspection)
+            _converse(user, evaluate)
             return 0
         lines = (line.decode("utf-8-sig", "replace") for line in sys.stdin.buffer)
-        answers: Iterable[str] = (_answer(inspection, entry) for entry in _entries(lines))
+        answers: Iterable[str] = (_answer(evaluate, entry) for entry in _entries(lines))
         if user.project.dialect.name == TERRAFORM.name:
             answers = list(answers)[-1:]  # Scripts count on it: Terraform prints only the last.
         for answer in answers:
@@ -67,13 +67,13 @@ def console(**flags: Any) -> int:
     return user.status
 
 
-def _converse(user: Console, inspection: Inspection) -> None:
+def _converse(user: Console, evaluate: Evaluate) -> None:
     with suppress(ImportError):
         import_module("readline")  # Gives input() editing and a history.
     with suppress(EOFError, KeyboardInterrupt):
         for entry in _entries(iter(partial(input, "> "), None)):
             with user.diagnostics.catching():
-                user.print(_answer(inspection, entry))
+                user.print(_answer(evaluate, entry))
             user.report()
 
 
@@ -101,16 +101,16 @@ def _is_open(text: str) -> bool:
     return sum(map(kinds.count, "([{")) > sum(map(kinds.count, ")]}"))
 
 
-def _answer(inspection: Inspection, entry: str) -> str:
+def _answer(evaluate: Evaluate, entry: str) -> str:
     if entry in ("", "help"):
         return entry and _HELP
     match expression := parse_expression(SourceFile(_NAME, entry)):
         case Call(name="type", arguments=[argument], expands_last=False):
-            value = inspection.value(argument)
+            value = evaluate(argument)
             # The keys of a sensitive object are part of its type.
             is_secret = deep_marks(value) and ": " in _type_text(value.type)
             return "(sensitive value)" if is_secret else plain(_type_text(value.type))
-    return render_value(inspection.value(expression))
+    return render_value(evaluate(expression))
 
 
 def _type_text(of: Type, margin: str = "") -> str:
