@@ -21,11 +21,13 @@ _SCRIPTS = ("layout.js", "board.js", "panel.js", "page.js")
 def render_html(review: Review, title: str) -> str:
     entry = PlanEntry(title, ".", review)
     verdict = Verdict.of([entry])
-    is_repaired = any(hazard.repaired for hazard in review.hazards)
+    is_repaired = review.order.edges != review.reference_order.edges or any(
+        hazard.repaired for hazard in review.hazards
+    )
     data = {
         "engine": one_line(review.engine),
         "orders": {"reference": _order(review.reference_order), "safe": _order(review.safe_order)},
-        "runs": "safe" if is_repaired or review.order != review.reference_order else "reference",
+        "runs": "safe" if is_repaired else "reference",
         "hazards": [_hazard(hazard) for hazard in review.hazards],
         "failed": review.plan.errored,
         "notices": [plain(text) for text in (entry.failure, *review.notices) if text],

@@ -26,7 +26,9 @@ const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count =
 
 function stepName(step) {
   if (step.action !== "join") return `${step.action} ${step.object}`;
-  return step.object ? `check ${step.object}` : `join ${step.id}`;
+  return step.object
+    ? `check ${step.object}`
+    : `join ${step.id} of ${counted(step.waits.length, "step")}`;
 }
 
 function cardName({ steps }) {
@@ -49,7 +51,14 @@ function draw(board, layout, { isCyclic, statusOf, select }) {
   wires.append(
     shape(
       "marker",
-      { id: "tip", refX: 7, refY: 4, markerWidth: 8, markerHeight: 8, markerUnits: "userSpaceOnUse" },
+      {
+        id: "tip",
+        refX: 7,
+        refY: 4,
+        markerWidth: 8,
+        markerHeight: 8,
+        markerUnits: "userSpaceOnUse",
+      },
       shape("path", { d: "M0 0L8 4L0 8z" }),
     ),
   );

@@ -6,6 +6,7 @@ const orders = {
   reference: indexed(data.orders.reference, data.hazards),
   safe: indexed(data.orders.safe, data.hazards),
 };
+const areOrdersSame = JSON.stringify(data.orders.safe) === JSON.stringify(data.orders.reference);
 const unfolded = new Set();
 let shown = data.runs;
 let layout;
@@ -18,6 +19,8 @@ const page = {
     if (shown === "safe" && hazard.repair) return "repaired";
     return hazard.allowed === null ? hazard.severity : "allowed";
   },
+
+  cardOf: (step) => layout.cardOf.get(step),
 
   select(chosen) {
     selection = chosen;
@@ -89,7 +92,7 @@ function details() {
   if (!found) return overview(data, orders[shown], page);
   return [
     element("h2", "", `${counted(found.length, "step")} found`),
-    listing("", found, (step) => stepButton(step, page)),
+    listing("", found, (step) => stepButton([step], page)),
   ];
 }
 
@@ -112,8 +115,9 @@ function summary() {
   const order = orders[shown];
   if (order.cyclic) return "These steps wait for each other, so there is no order.";
   const count = order.steps.filter((step) => step.action !== "join").length;
-  const isSame = JSON.stringify(data.orders.safe.edges) === JSON.stringify(data.orders.reference.edges);
-  const runs = isSame ? "Both orders are the same." : `${data.engine} will ${shown === data.runs ? "" : "not "}run this order.`;
+  let runs = `${data.engine} will ${shown === data.runs ? "" : "not "}run this order.`;
+  if (areOrdersSame) runs = "Both orders are the same.";
+  if (data.failed) runs = "The plan is incomplete.";
   return [
     `${counted(count, "step")} in ${counted(layout.waves, "wave")}. ${runs} `,
     unfolded.size && button("plain", foldAll, "Fold instances"),
@@ -154,7 +158,9 @@ function move(across, down) {
   if (document.activeElement !== tabStop.element) return focusCard(tabStop);
   const { column, y } = tabStop;
   const ahead = layout.cards.filter((card) =>
-    across ? (card.column - column) * across > 0 : card.column === column && (card.y - y) * down > 0,
+    across
+      ? (card.column - column) * across > 0
+      : card.column === column && (card.y - y) * down > 0,
   );
   ahead.sort((a, b) => (a.column - b.column) * across || Math.abs(a.y - y) - Math.abs(b.y - y));
   if (ahead.length) focusCard(ahead[0]);

@@ -1,4 +1,4 @@
-// What the side panel says. `page` has `statusOf`, `select` and `reveal`.
+// What the side panel says. `page` has `statusOf`, `select`, `reveal` and `cardOf`.
 
 const PAGE_OF_ROWS = 50;
 
@@ -25,12 +25,23 @@ function listing(title, items, row) {
   return [title && element("h3", "", title), list, more];
 }
 
-function stepButton(step, page) {
-  const sign = element("b", "", SIGNS[step.action]);
-  const name = step.action === "join" ? stepName(step) : step.object;
-  const made = button(`step ${step.action}`, () => page.reveal(step), sign, name);
-  made.ariaLabel = stepName(step);
-  return made;
+// For one step, or for several on one folded card.
+function stepButton(steps, page) {
+  const [step] = steps;
+  const go = () => (steps[1] ? page.select({ card: page.cardOf(step) }) : page.reveal(step));
+  const name = cardName({ steps });
+  return button(`step ${step.action}`, go, element("b", "", SIGNS[step.action]), name);
+}
+
+// Edges between the same two cards that have the same reason are told once.
+function bundles(edges, page) {
+  const cardId = (step) => page.cardOf(step).steps[0].id;
+  const key = (edge) => [cardId(edge.before), cardId(edge.after), edge.reason, edge.source].join();
+  return [...Map.groupBy(edges, key).values()].map((like) => ({
+    ...like[0],
+    before: [...new Set(like.map((edge) => edge.before))],
+    after: [...new Set(like.map((edge) => edge.after))],
+  }));
 }
 
 function reason(edge) {
@@ -38,11 +49,11 @@ function reason(edge) {
   return [element("p", "", edge.reason), element("p", "facts", facts)];
 }
 
-const wait = (edge, page) => [
-  stepButton(edge.after, page),
+const wait = (bundle, page) => [
+  stepButton(bundle.after, page),
   element("p", "aside", "waits for"),
-  stepButton(edge.before, page),
-  reason(edge),
+  stepButton(bundle.before, page),
+  reason(bundle),
 ];
 
 function hazardView(hazard, page) {
@@ -54,8 +65,18 @@ function hazardView(hazard, page) {
   return element(
     "article",
     `hazard ${status}`,
-    element("p", "facts", element("strong", `pill ${status}`, status), hazard.code, place(hazard.source)),
-    element("h4", "", button("plain", () => page.select({ hazard }), heading)),
+    element(
+      "p",
+      "facts",
+      element("strong", `pill ${status}`, status),
+      hazard.code,
+      place(hazard.source),
+    ),
+    element(
+      "h4",
+      "",
+      button("plain", () => page.select({ hazard }), heading),
+    ),
     element("p", "", hazard.summary),
     causes.length && [element("h5", "", "Why"), element("ol", "", causes)],
     hazard.repair && [element("h5", "", "In the safe order"), element("p", "", hazard.repair)],
@@ -67,11 +88,12 @@ function hazardView(hazard, page) {
 
 function overview(data, order, page) {
   const without = data.failed ? "Not fully checked" : "No hazards";
+  const dropped = bundles(order.dropped, page);
   return [
     data.notices.map((notice) => element("p", "notice", notice)),
     element("h2", "", data.hazards.length ? counted(data.hazards.length, "hazard") : without),
     listing("", data.hazards, (hazard) => hazardView(hazard, page)),
-    listing("Waits given up to avoid a cycle", order.dropped, (edge) => wait(edge, page)),
+    listing("Waits given up to avoid a cycle", dropped, (bundle) => wait(bundle, page)),
     element("p", "aside", "Choose a step or an arrow to see what waits for what, and why."),
   ];
 }
@@ -80,19 +102,27 @@ function cardView(card, page) {
   const { steps } = card;
   const [step] = steps;
   const isFolded = steps.length > 1;
-  const waits = steps.flatMap((each) => each.waits);
-  const followers = steps.flatMap((each) => each.followers);
-  const row = (side) => (edge) =>
-    isFolded ? wait(edge, page) : [stepButton(edge[side], page), reason(edge)];
+  const waits = bundles(
+    steps.flatMap((each) => each.waits),
+    page,
+  );
+  const followers = bundles(
+    steps.flatMap((each) => each.followers),
+    page,
+  );
+  const row = (side) => (bundle) => [stepButton(bundle[side], page), reason(bundle)];
   return [
     element("p", "facts", isFolded ? `Wave ${step.wave}` : `Step ${step.id}, wave ${step.wave}`),
-    element("h2", "address", cardName(card)),
-    card.isJoin && !step.object && element("p", "", "It changes nothing. All that follows it waits for all that it waits for."),
+    element("h2", "", cardName(card)),
+    card.isJoin &&
+      !step.object &&
+      element("p", "", "It changes nothing. All that follows it waits for all that it waits for."),
     isFolded && button("action", () => page.reveal(step), "Unfold the instances"),
-    !isFolded && step.half && [
-      element("h3", "", "The other half of this replacement"),
-      stepButton(step.half, page),
-    ],
+    !isFolded &&
+      step.half && [
+        element("h3", "", "The other half of this replacement"),
+        stepButton([step.half], page),
+      ],
     listing("Waits for", waits, row("before")) ?? element("p", "aside", "It waits for nothing."),
     listing("Awaited by", followers, row("after")),
     listing("Hazards", [...new Set(steps.flatMap((each) => each.hazards))], (hazard) =>
@@ -104,17 +134,21 @@ function cardView(card, page) {
 function linkView(link, page) {
   if (link.kind === "wait") {
     return [
-      element("h2", "", link.edges.length > 1 ? counted(link.edges.length, "wait") : "Why it waits"),
-      listing("", link.edges, (edge) => wait(edge, page)),
+      element(
+        "h2",
+        "",
+        link.edges.length > 1 ? counted(link.edges.length, "wait") : "Why it waits",
+      ),
+      listing("", bundles(link.edges, page), (bundle) => wait(bundle, page)),
     ];
   }
   const firsts = link.from.steps.filter((step) => step.half);
   return [
     element("h2", "", "The halves of a replacement"),
     listing("", firsts, (step) => [
-      stepButton(step, page),
+      stepButton([step], page),
       element("p", "aside", "and then"),
-      stepButton(step.half, page),
+      stepButton([step.half], page),
     ]),
   ];
 }
