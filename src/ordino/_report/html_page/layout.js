@@ -136,11 +136,18 @@ function stack(cards, awaited, top) {
   return free;
 }
 
+// Across a gutter. A long drop goes straight down its middle, clear of the cards on both sides.
+function bend(x1, y1, x2, y2) {
+  const x = (x1 + x2) / 2;
+  if (Math.abs(y2 - y1) < 3 * ROW) return `C${x} ${y1} ${x} ${y2} ${x2} ${y2}`;
+  const turn = (Math.sign(y2 - y1) * ROW) / 2;
+  return `Q${x} ${y1} ${x} ${y1 + turn}V${y2 - turn}Q${x} ${y2} ${x2} ${y2}`;
+}
+
 // A link that skips a wave runs between two rows, so that it never seems to touch a card.
 function route({ kind, from, to }) {
   const shift = kind === "pair" ? 13 : 0;
   const [x1, y1, x2, y2] = [from.x + from.width, from.y + shift, to.x, to.y + shift];
-  const bend = (xa, ya, xb, yb) => `C${(xa + xb) / 2} ${ya} ${(xa + xb) / 2} ${yb} ${xb} ${yb}`;
   const span = Math.ceil(to.column) - Math.floor(from.column);
   if (span === 1) return `M${x1} ${y1}${bend(x1, y1, x2, y2)}`;
   const y = to.y + (from.y < to.y ? -ROW / 2 : ROW / 2) + (kind === "pair" ? 3 : 0);

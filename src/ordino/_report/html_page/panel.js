@@ -1,6 +1,7 @@
 // What the side panel says. `page` has `statusOf`, `select`, `reveal` and `cardOf`.
 
 const PAGE_OF_ROWS = 50;
+const MOST_REASONS = 5;
 
 function button(className, onclick, ...children) {
   return Object.assign(element("button", className, children), { onclick });
@@ -44,9 +45,16 @@ function bundles(edges, page) {
   }));
 }
 
-function reason(edge) {
-  const facts = [element("span", "rule", edge.rule), place(edge.source)];
-  return [element("p", "", edge.reason), element("p", "facts", facts)];
+// An edge that only leads into or out of a join has its reason on the join's other side.
+function reason(bundle) {
+  const [[before], [after]] = [bundle.before, bundle.after];
+  const across = before.action === "join" ? before.waits : after.followers;
+  const telling = bundle.rule === "join" ? across.filter((edge) => edge.rule !== "join") : [];
+  const distinct = new Map(telling.map((edge) => [`${edge.reason} ${edge.source}`, edge]));
+  return (telling.length ? [...distinct.values()].slice(0, MOST_REASONS) : [bundle]).map((edge) => [
+    element("p", "", edge.reason),
+    element("p", "facts", element("span", "rule", edge.rule), place(edge.source)),
+  ]);
 }
 
 const wait = (bundle, page) => [
