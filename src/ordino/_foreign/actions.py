@@ -5,10 +5,10 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from ordino._addresses import quote
-from ordino._changes import Action, Change, Reason
+from ordino._addresses import Instance, quote
+from ordino._changes import Action, Change, Importing, Reason
 from ordino._foreign.model import UnfamiliarError
-from ordino._values import null
+from ordino._values import Value, null
 
 _Key = TypeVar("_Key")
 _Meaning = TypeVar("_Meaning")
@@ -32,8 +32,6 @@ ACTIONS: Mapping[Verbs, Action] = {
 REASONS: Mapping[str, Reason | None] = {
     "": None,
     # Ordino's own plans have no such reasons, and no order depends on them.
-    "read_because_check_nested": None,
-    "delete_because_enabled_false": None,
     "forgot_because_lifecycle_destroy_in_state": None,
     "forgot_because_lifecycle_destroy_in_config": None,
     **{reason.value: reason for reason in Reason},
@@ -62,6 +60,16 @@ def changes_of(verbs: Verbs, change: Change) -> Iterator[Change]:
 
 def in_address_order(changes: Iterable[Change]) -> tuple[Change, ...]:
     return tuple(sorted(changes, key=lambda change: change.object.sort_key()))
+
+
+def importing(given_id: str, identity: Value | None) -> Importing:
+    """An import names its object by an id, or else by the identity that the object has."""
+    return Importing(id=given_id) if given_id else Importing(identity=identity)
+
+
+def requested_replacements(changes: Iterable[Change]) -> tuple[Instance, ...]:
+    """Neither form of a plan records `-replace`, but each has the changes that it caused."""
+    return tuple(change.address for change in changes if change.reason is Reason.REQUESTED)
 
 
 def omissions(changes: Sequence[Change], *, deferred: int, invocations: int) -> Iterator[str]:

@@ -1,11 +1,12 @@
 """Why a plan failed. It records only that it did, so its keys are evaluated again."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property, partial
 
 from msgspec.structs import replace
 
-from ordino._addresses import BlockAddress, Mode, ModuleInstance, ModulePath, Resource
+from ordino._addresses import BlockAddress, Instance, Mode, ModuleInstance, ModulePath, Resource
 from ordino._changes import Action, Plan, PlanMode, UnknownKeys
 from ordino._diagnostics import DiagnosticError, Diagnostics
 from ordino._foreign.model import ForeignPlan
@@ -29,7 +30,9 @@ _MOST_TRIALS = 50
 """Each trial evaluates the configuration again."""
 
 _Attribute = tuple[BlockAddress, str]
-_Expansions = dict[tuple[ModuleInstance, Resource | str], Expansion | UnknownExpansion]
+_Place = tuple[ModuleInstance, Resource | str]
+"""A resource, or the name of a module call, in one instance of a module."""
+_Expansions = dict[_Place, Expansion | UnknownExpansion]
 
 
 def with_cause(foreign: ForeignPlan) -> ForeignPlan:
@@ -66,13 +69,9 @@ class _Search:
             for address, stored in plan.prior_state.objects.items()
             if address.instance.resource.mode is Mode.DATA and address.instance not in self._planned
         }
-        self._filled = {(at.module, at.resource) for at in self._planned}
+        self._filled = {place for instance in self._planned for place in _places(instance)}
+        """The blocks and module calls whose keys were known, since they have changes."""
         self._reached = self._filled | {(at.module, at.resource) for at in self._read}
-        self._entered = {
-            at.module.path[: depth + 1]
-            for at in self._planned
-            for depth in range(len(at.module.steps))
-        }
         self._trials = 0
         self.found: list[UnknownKeys] = []
         self.stuck: set[Node] = set()
@@ -88,7 +87,7 @@ class _Search:
                 continue
             expansions = self._expansions(scope, node)
             found = _unknown_keys(expansions)
-            is_missing = not found and self._is_missing(node, expansions)
+            is_missing = not found and self._is_missing(expansions)
             if is_missing:
                 found = self._unknown_through_a_set(node)
             self.found += found
@@ -126,10 +125,8 @@ class _Search:
                     found[module, subject] = scope.expansion(module, subject)
         return found
 
-    def _is_missing(self, node: Node, expansions: _Expansions) -> bool:
+    def _is_missing(self, expansions: _Expansions) -> bool:
         """Whether it should have instances, and the plan has none of them."""
-        if isinstance(node, ModuleStart) and node.module in self._entered:
-            return False
         return any(
             isinstance(expansion, Expansion) and expansion.keys and place not in self._reached
             for place, expansion in expansions.items()
@@ -161,6 +158,12 @@ class _Search:
             if _as_set(part)
         )
         return list(dict.fromkeys(found))
+
+
+def _places(instance: Instance) -> Iterator[_Place]:
+    steps = instance.module.steps
+    yield from ((ModuleInstance(steps[:depth]), name) for depth, (name, _) in enumerate(steps))
+    yield instance.module, instance.resource
 
 
 def _instances(scope: Scope, path: ModulePath) -> list[ModuleInstance]:

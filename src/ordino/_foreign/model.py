@@ -9,9 +9,19 @@ from msgspec.structs import replace
 from ordino._addresses import quote
 from ordino._changes import Plan
 from ordino._diagnostics import DiagnosticError, error
-from ordino._dialect import OPENTOFU, Dialect
+from ordino._dialect import OPENTOFU, TERRAFORM, Dialect
 
 _OLDEST = (1, 5)
+_EARLIER_RULES: dict[str, list[tuple[tuple[int, int], dict[str, bool]]]] = {
+    # What each tool did differently before a release.
+    TERRAFORM.name: [
+        ((1, 6), {"waits_through_unchanged": False}),
+        ((1, 7), {"module_instances_apart": True}),
+        ((1, 9), {"replaces_by_stored_flag": True}),
+        ((1, 10), {"orders_forgets": False}),
+    ],
+    OPENTOFU.name: [((1, 9), {"replaces_by_stored_flag": True})],
+}
 _VERSION = re.compile(r"([0-9]{1,6})\.([0-9]{1,6})\.[0-9]{1,6}(?:[-+][0-9A-Za-z.+-]{1,60})?")
 
 
@@ -50,11 +60,14 @@ def dialect_at(tool: Dialect, version: str, notices: list[str]) -> Dialect:
     """The rules of one version of a tool."""
     written, reference = release(version), release(tool.version)
     dialect = replace(tool, version=version)
+    for changed, earlier in _EARLIER_RULES[tool.name]:
+        if written < changed:
+            dialect = replace(dialect, **earlier)
     if not _OLDEST <= written <= reference:
         notices.append(
             f"{engine_name(dialect)} is {'newer' if written > reference else 'older'} than the "
             f"versions that Ordino has been compared with. The plan's format is known, and its "
-            f"order follows the rules of {engine_name(tool)}."
+            "order follows the rules of the nearest of them."
         )
     return dialect
 

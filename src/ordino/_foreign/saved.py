@@ -15,9 +15,11 @@ from ordino._foreign.actions import (
     Verbs,
     changes_of,
     deposed_key,
+    importing,
     in_address_order,
     meaning,
     omissions,
+    requested_replacements,
 )
 from ordino._foreign.archive import read_members, read_snapshot
 from ordino._foreign.model import ForeignPlan, UnfamiliarError, dialect_at
@@ -57,13 +59,13 @@ _SHARED_REASONS: dict[int, str] = {
     10: Reason.CONFIG_UNKNOWN,
     11: Reason.DEPENDENCY_PENDING,
     12: Reason.NO_MOVE_TARGET,
-    13: "read_because_check_nested",
+    13: Reason.CHECK_NESTED,
 }
 _REASONS = {
     TERRAFORM.name: _SHARED_REASONS,
     OPENTOFU.name: {
         **_SHARED_REASONS,
-        14: "delete_because_enabled_false",
+        14: Reason.DISABLED,
         15: "forgot_because_lifecycle_destroy_in_state",
         16: "forgot_because_lifecycle_destroy_in_config",
     },
@@ -91,9 +93,10 @@ def read_saved(data: bytes, name: str) -> ForeignPlan:
 
     configuration = load(dialect, Diagnostics(), snapshot.files, locate=locate, foreign=True)
     try:
+        changes = in_address_order(_changes(saved.changes, dialect))
         plan = Plan(
             configuration=configuration,
-            options=_options(saved),
+            options=_options(saved, changes),
             inputs=Inputs(
                 variables={each.name: unpacked(each.value.msgpack) for each in saved.variables},
                 timestamp=saved.timestamp,
@@ -102,7 +105,7 @@ def read_saved(data: bytes, name: str) -> ForeignPlan:
             ),
             previous_state=parse_state(members["tfstate-prev"], "Its earlier state"),
             prior_state=parse_state(members["tfstate"], "Its state"),
-            changes=in_address_order(_changes(saved.changes, dialect)),
+            changes=changes,
             outputs=tuple(_output(each, dialect) for each in saved.outputs),
             drift=in_address_order(_changes(saved.drift, dialect)),
             relevant_attributes=tuple(
@@ -129,12 +132,12 @@ def _writer(saved: wire.Message, members: Mapping[str, bytes]) -> Dialect:
     raise UnfamiliarError("does not show whether Terraform or OpenTofu wrote it")
 
 
-def _options(saved: wire.Message) -> PlanOptions:
+def _options(saved: wire.Message, changes: Iterable[Change]) -> PlanOptions:
     return PlanOptions(
         mode=meaning(_MODES, saved.mode, "a planning mode"),
         targets=tuple(map(parse_target, saved.targets)),
         excludes=tuple(map(parse_target, saved.excludes)),
-        replace=tuple(map(parse_instance, saved.replace)),
+        replace=requested_replacements(changes),
     )
 
 
@@ -147,6 +150,7 @@ def _changes(entries: Iterable[wire.Message], dialect: Dialect) -> Iterator[Chan
         if verbs == OPEN:
             continue
         before, after = _sides(verbs, change)
+        before_identity = _identity(change.before_identity)
         read = Change(
             address=parse_instance(entry.address),
             provider=parse_provider(entry.provider),
@@ -158,8 +162,11 @@ def _changes(entries: Iterable[wire.Message], dialect: Dialect) -> Iterator[Chan
             reason=REASONS[meaning(_REASONS[dialect.name], entry.reason, "a reason for a change")],
             replace_paths=tuple(sorted(map(_path, entry.replace_paths), key=str)),
             private=entry.private,
-            before_identity=_identity(change.before_identity),
+            before_identity=before_identity,
             after_identity=_identity(change.after_identity),
+            importing=importing(change.importing.id, before_identity)
+            if change.HasField("importing")
+            else None,
         )
         yield from changes_of(verbs, read)
 

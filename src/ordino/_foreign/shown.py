@@ -1,6 +1,7 @@
 """What `show -json` prints of a plan. The working directory supplies what that leaves out."""
 
-from collections.abc import Callable, Iterable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path as FilePath
 from typing import Any
@@ -21,7 +22,7 @@ from ordino._addresses import (
     path_text,
     quote,
 )
-from ordino._changes import Action, Change, OutputChange, Plan, PlanMode, PlanOptions, Reason
+from ordino._changes import Action, Change, OutputChange, Plan, PlanMode, PlanOptions
 from ordino._config import Configuration, ModuleCall, load
 from ordino._diagnostics import DiagnosticError, Diagnostics, error
 from ordino._dialect import OPENTOFU, TERRAFORM, Dialect
@@ -32,9 +33,11 @@ from ordino._foreign.actions import (
     REASONS,
     changes_of,
     deposed_key,
+    importing,
     in_address_order,
     meaning,
     omissions,
+    requested_replacements,
 )
 from ordino._foreign.archive import module_directories
 from ordino._foreign.model import ForeignPlan, UnfamiliarError, dialect_at, release
@@ -47,7 +50,6 @@ Locate = Callable[[ModulePath, ModuleCall], str]
 ReadState = Callable[[Configuration], State | None]
 
 _FORMAT = "1"
-_INSTALLED = FilePath(".terraform/modules/modules.json")
 _USE_THE_FILE = 'or give the file that "plan -out" saved, which holds everything'
 
 
@@ -99,8 +101,9 @@ def _writer(document: shown.Plan, assumed: Dialect, notices: list[str]) -> Diale
 
 
 def _installed(path: ModulePath, call: ModuleCall) -> str:
+    installed = FilePath(os.environ.get("TF_DATA_DIR") or ".terraform", "modules/modules.json")
     try:
-        manifest = msgspec.json.decode(_INSTALLED.read_bytes(), type=dict[str, Raw])
+        manifest = msgspec.json.decode(installed.read_bytes(), type=dict[str, Raw])
         return module_directories(manifest["Modules"])[path]
     except (OSError, ValueError, KeyError):
         detail = f'{path_text(path)} is not installed here. Run "init", {_USE_THE_FILE}.'
@@ -137,8 +140,8 @@ def _configuration(
 
 def _unknowable(plan: Plan, document: shown.Plan, stored: State) -> Iterator[str]:
     yield (
-        "The JSON of a plan does not record -target, -exclude, -refresh-only or the workspace, "
-        "and the files here are taken to be those that it was made from."
+        "The JSON of a plan does not record -target, -exclude, the refresh options or the "
+        "workspace, and the files here are taken to be those that it was made from."
     )
     if document.errored is None:
         yield "This version's JSON does not say whether planning failed. The saved plan does."
@@ -169,6 +172,11 @@ class _Reader:
         changes = in_address_order(self._changes(document.resource_changes))
         drift = in_address_order(self._changes(document.resource_drift))
         prior = self._state(document.prior_state.values)
+        for change in changes:
+            # Planning rewrites the flag of a configured object, and the direction shows it.
+            if change.action is Action.REPLACE and (current := prior.objects.get(change.object)):
+                flagged = replace(current, create_before_destroy=change.create_first)
+                prior.objects[change.object] = flagged
         return Plan(
             configuration=self._configuration,
             options=self._options(changes),
@@ -190,16 +198,20 @@ class _Reader:
             errored=bool(document.errored),
         )
 
-    def _options(self, changes: Iterable[Change]) -> PlanOptions:
-        """Only `-destroy` deletes a current object and gives no reason."""
-        changes = [change for change in changes if not change.deposed]
-        destroying = any(c.action is Action.DELETE and not c.reason for c in changes) and all(
-            c.action in (Action.DELETE, Action.NO_OP) for c in changes
-        )
+    def _options(self, changes: Sequence[Change]) -> PlanOptions:
+        only_deletes = all(change.action in (Action.DELETE, Action.NO_OP) for change in changes)
+        destroying = only_deletes and any(map(self._is_deleted_for_no_reason, changes))
         return PlanOptions(
             mode=PlanMode.DESTROY if destroying else PlanMode.NORMAL,
-            replace=tuple(c.address for c in changes if c.reason is Reason.REQUESTED),
+            replace=requested_replacements(changes),
         )
+
+    def _is_deleted_for_no_reason(self, change: Change) -> bool:
+        """As only `-destroy` does. OpenTofu also gives no reason where `enabled` is false."""
+        block = self._configuration.block(change.address.block)
+        if block and block.repetition and not block.repetition.has_keys:
+            return False
+        return change.action is Action.DELETE and not change.reason and not change.deposed
 
     def _changes(self, entries: Iterable[shown.Entry]) -> Iterator[Change]:
         for entry in entries:
@@ -209,6 +221,7 @@ class _Reader:
             address = ObjectAddress(parse_instance(entry.address), deposed_key(entry.deposed))
             previous = parse_instance(entry.previous_address or entry.address)
             self._origins[address] = ObjectAddress(previous, address.deposed)
+            before_identity = _identity(change.before_identity)
             read = Change(
                 address=address.instance,
                 provider=self._provider(address, entry.provider_name),
@@ -219,8 +232,11 @@ class _Reader:
                 previous_address=previous,
                 reason=meaning(REASONS, entry.action_reason, "a reason for a change"),
                 replace_paths=tuple(sorted(map(_path, change.replace_paths), key=str)),
-                before_identity=_identity(change.before_identity),
+                before_identity=before_identity,
                 after_identity=_identity(change.after_identity),
+                importing=importing(change.importing.id, before_identity)
+                if change.importing
+                else None,
             )
             yield from changes_of(change.actions, read)
 

@@ -6,6 +6,10 @@ from typing import Any
 from msgspec import Raw, Struct, field
 
 
+class Importing(Struct):
+    id: str = ""
+
+
 class Change(Struct):
     actions: tuple[str, ...]
     before: Raw = Raw()
@@ -14,7 +18,7 @@ class Change(Struct):
     before_sensitive: Any = None
     after_sensitive: Any = None
     replace_paths: list[list[Any]] = []
-    importing: dict[str, Any] | None = None
+    importing: Importing | None = None
     before_identity: Raw = Raw()
     after_identity: Raw = Raw()
 

@@ -19,7 +19,7 @@ _MESSAGES = {
     "Plan": (
         "2:variables:*Variable 3:changes:*Resource 4:outputs:*Output 5:targets:*string "
         "6:excludes:*string 13:backend:Backend 14:version:string 15:relevant:*Relevant "
-        "16:replace:*string 17:mode:int32 18:drift:*Resource 20:errored:bool 21:timestamp:string "
+        "17:mode:int32 18:drift:*Resource 20:errored:bool 21:timestamp:string "
         "25:applyable:bool 26:complete:bool 27:deferred:*bytes 30:invocations:*bytes "
         "500000000:execution_graph:bytes"
     ),
@@ -35,7 +35,7 @@ _MESSAGES = {
         "1:action:int32 2:values:*Value 3:before_sensitive:*Path 4:after_sensitive:*Path "
         "5:importing:Importing 7:before_identity:Value 8:after_identity:Value"
     ),
-    "Importing": "",
+    "Importing": "1:id:string",
     "Value": "1:msgpack:bytes",
     "Path": "1:steps:*Step",
     "Step": "1:attribute:string 2:key:Value",

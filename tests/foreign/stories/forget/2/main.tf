@@ -1,0 +1,10 @@
+resource "terraform_data" "user" {
+  input = 2
+}
+
+removed {
+  from = terraform_data.kept
+  lifecycle {
+    destroy = false
+  }
+}

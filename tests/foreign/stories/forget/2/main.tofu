@@ -1,0 +1,7 @@
+resource "terraform_data" "user" {
+  input = 2
+}
+
+removed {
+  from = terraform_data.kept
+}
