@@ -15,7 +15,7 @@ from ordino._providers import Providers
 from ordino._run import Run, function_providers
 from ordino._schedule import run_in_order
 from ordino._scope import Scope, store_output
-from ordino._state import Session, State
+from ordino._state import CheckResult, CheckStatus, Session, State
 
 
 class Applied(Struct, frozen=True):
@@ -118,7 +118,10 @@ class Applier(Struct, frozen=True, kw_only=True):
         if plan.options.mode is PlanMode.DESTROY:
             dropped = (c for c in plan.changes if c.address.resource.mode is Mode.DATA)
             state.update({change.object: None for change in dropped})
-            state.check_results = ()
+            state.check_results = tuple(
+                CheckResult(each.object_kind, each.config_addr, CheckStatus.UNKNOWN, None)
+                for each in state.check_results
+            )
         else:
             self._check_the_rest(run, graph, unfinished)
         for output in plan.outputs:

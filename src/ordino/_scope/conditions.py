@@ -42,8 +42,13 @@ class Checks:
     ) -> None:
         """Raises if a condition is false, unless that only merits a warning."""
         outcomes = self._outcomes.setdefault(owner, {})
-        outcomes[title] = ObjectCheck(owner.instance, CheckStatus.ERROR)
-        results = [_judge(condition, context) for condition in conditions]
+        # It stays unknown if something that a condition refers to has failed.
+        outcomes[title] = ObjectCheck(owner.instance, CheckStatus.UNKNOWN)
+        try:
+            results = [_judge(condition, context) for condition in conditions]
+        except DiagnosticError:
+            outcomes[title] = ObjectCheck(owner.instance, CheckStatus.ERROR)
+            raise
         failures = [
             Diagnostic(title, message, condition.condition.range, severity, owner.instance)
             for condition, (status, message) in zip(conditions, results, strict=True)
