@@ -1,5 +1,6 @@
 """Durable writes to files that only their owner can read."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from pathlib import Path
 from ordino._diagnostics import error
 
 PRIVATE = 0o600
+_LARGEST_MIB = 512
 
 
 @contextmanager
@@ -20,7 +22,19 @@ def explained(summary: str, attempt: str, cure: str = "") -> Iterator[None]:
         raise error(summary, detail.rstrip()) from None
 
 
+def read_file(path: Path) -> bytes:
+    with path.open("rb") as file:
+        _check_size(file.fileno())
+        return file.read()
+
+
+def _check_size(descriptor: int) -> None:
+    if os.fstat(descriptor).st_size > _LARGEST_MIB << 20:
+        raise OSError(errno.EFBIG, f"it is larger than {_LARGEST_MIB} MiB")
+
+
 def read_all(descriptor: int) -> bytes:
+    _check_size(descriptor)
     with open(descriptor, "rb", buffering=0, closefd=False) as file:
         file.seek(0)
         return file.readall()

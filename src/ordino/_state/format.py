@@ -22,7 +22,7 @@ from ordino._addresses import (
     parse_provider,
 )
 from ordino._diagnostics import DiagnosticError, error
-from ordino._state.files import explained
+from ordino._state.files import explained, read_file
 from ordino._state.model import CheckResult, State, StoredObject, StoredOutput
 from ordino._state.sensitive import decode_sensitive
 from ordino._values import from_json, to_json, type_from_json, type_to_json
@@ -115,7 +115,7 @@ def parse_state(data: bytes, name: str) -> State:
 
 def read_state_file(path: Path) -> State:
     with explained("Unreadable state", f"read {path}"):
-        return parse_state(path.read_bytes(), str(path))
+        return parse_state(read_file(path), str(path))
 
 
 class _Revision(Struct):

@@ -84,11 +84,18 @@ def _spell(address: ObjectAddress) -> Address:
 class Journal:
     """Appends to the file, which it creates for the first entry. Snapshots use it from a thread."""
 
-    def __init__(self, path: Path, owner: str, base: State, on_record: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        owner: str,
+        base: State,
+        on_record: Callable[[], None],
+        on_halt: Callable[[DiagnosticError], object],
+    ) -> None:
         self.path = path
         self._owner = owner
         self._base = base
-        self._on_record = on_record
+        self._on_record, self._on_halt = on_record, on_halt
         self._guard = threading.RLock()
         self._unsaved: dict[ObjectAddress, tuple[int, StoredObject | None]] = {}
         self._running: set[ObjectAddress] = set()
@@ -103,7 +110,11 @@ class Journal:
         """Note that a step is about to call its provider. Raises if it must not."""
         if self._halted:
             raise DiagnosticError(*self._halted.diagnostics)
-        self._append(Begin(_spell(address), action))
+        try:
+            self._append(Begin(_spell(address), action))
+        except DiagnosticError as failure:
+            self.halt(failure)
+            raise
         self._running.add(address)
 
     def record(self, changes: Mapping[ObjectAddress, StoredObject | None]) -> None:
@@ -152,7 +163,9 @@ class Journal:
 
     def halt(self, cause: DiagnosticError) -> None:
         """Let no further step begin."""
-        self._halted = cause
+        if self._halted is None:
+            self._halted = cause
+            self._on_halt(cause)
 
     def unsaved(self) -> tuple[Changes, int]:
         """What the backend lacks, and the number of the last record."""

@@ -16,7 +16,7 @@ from msgspec import json
 
 from ordino._diagnostics import error
 from ordino._state.backend import Backend
-from ordino._state.files import PRIVATE, explained, read_all, replace_file, write_at
+from ordino._state.files import PRIVATE, explained, read_all, read_file, replace_file, write_at
 from ordino._state.lock import LockHeldError, LockInfo
 
 _UNFINISHED = b"\0"
@@ -38,7 +38,7 @@ def _read(path: Path) -> bytes:
     if (inode := _inode(path)) in _held:
         return read_all(_held[inode])
     try:
-        return path.read_bytes()
+        return read_file(path)
     except FileNotFoundError:
         return b""
 

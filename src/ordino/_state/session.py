@@ -30,7 +30,7 @@ class Session:
     """`state` is the caller's own copy of what was last read or saved.
 
     `interrupted` lists the steps that a killed run had in flight. Their objects may exist.
-    `on_halt` is called, from another thread, when results can no longer reach the backend.
+    `on_halt` is called, perhaps from another thread, once results can no longer be kept safe.
     """
 
     def __init__(self, backend: "Backend", version: str, approve_merge: Approver | None) -> None:
@@ -49,7 +49,11 @@ class Session:
         self.on_halt: Callable[[DiagnosticError], object] = lambda _: None
         self.state = self._stored.copy()
         self.journal = Journal(
-            backend.journal_path, backend.journal_owner, self._stored, self._snapshot_soon
+            backend.journal_path,
+            backend.journal_owner,
+            self._stored,
+            self._snapshot_soon,
+            lambda cause: self.on_halt(cause),
         )
         self.interrupted: tuple[StartedStep, ...] = ()
         self.recovery: Recovery | None = None
@@ -165,7 +169,6 @@ class Session:
                 self._due.set()
                 if isinstance(failure, LockLostError) or failures == _SNAPSHOT_ATTEMPTS:
                     self.journal.halt(failure)
-                    self.on_halt(failure)
                     return
 
     def _snapshot(self) -> None:

@@ -12,11 +12,12 @@ from msgspec.structs import replace
 
 from ordino._addresses import ProviderSource
 from ordino._config import Backend as BackendBlock
-from ordino._config import Configuration, load, load_backend
+from ordino._config import Configuration, Locate, load, load_backend
 from ordino._diagnostics import DiagnosticError, Diagnostics, error
 from ordino._dialect import DIALECTS, TERRAFORM, Dialect
 from ordino._hcl import evaluate
-from ordino._providers import Providers, locked_providers
+from ordino._modules import Manifest
+from ordino._providers import Providers, dev_overrides, locked_providers
 from ordino._state import (
     Backend,
     Settings,
@@ -141,12 +142,18 @@ class Project:
         raise error("Backend initialization required", f"{reason}. Run `{command}`.", subject)
 
     def configuration(
-        self, state: State | None = None, *, as_module: bool = False
+        self, state: State | None = None, *, as_module: bool = False, locate: Locate | None = None
     ) -> Configuration:
         """A provider whose source names no host keeps that of the state, or of the lock file."""
         known = (*self.locked, *(stored_sources(state) if state else ()))
         hosts = {(s.namespace, s.type): s.host for s in known if s.host in _BY_REGISTRY}
-        return load(self.dialect, self.diagnostics, hosts=hosts, as_module=as_module)
+        locate = locate or Manifest(self.data_directory).locate
+        return load(self.dialect, self.diagnostics, hosts=hosts, as_module=as_module, locate=locate)
+
+    @cached_property
+    def overrides(self) -> Mapping[ProviderSource, Path]:
+        """The providers that are replaced by local builds. Asking warns the user of them."""
+        return dev_overrides(self.dialect, self.diagnostics)
 
     def as_locked(self, source: ProviderSource) -> ProviderSource:
         """After a switch of engines, the state and the lock file name different registries."""
