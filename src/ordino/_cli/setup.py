@@ -6,46 +6,56 @@ import click
 
 from ordino import _workflow as workflow
 from ordino._cli import flags as shared
+from ordino._cli.backends import backend_flags, init_backend
 from ordino._cli.console import Console
+from ordino._cli.downloads import Downloads
 from ordino._cli.parsing import Command, setting, switch
-from ordino._diagnostics import error
-from ordino._report import plain, validation_json
+from ordino._report import validation_json
 
 
 @click.command(cls=Command)
 @setting("-plugin-dir", "DIR", "Take providers from this directory alone.", multiple=True)
 @switch("-upgrade", "Take the newest versions allowed, whatever the lock file has.")
 @switch("-backend", "Do not look at the state.", default=True)
-@switch("-input", "Never ask. (init has no questions.)", default=True)
-@switch("-get", "", default=True, hidden=True)
-@switch("-reconfigure", "", hidden=True)
-@switch("-migrate-state", "", hidden=True)
-@setting("-backend-config", "", "", hidden=True, multiple=True)
+@switch("-input", "Never ask whether to copy a state.", default=True)
+@switch("-get", "Download no modules.", default=True)
+@setting("-lockfile", "readonly", "Never change the lock file.", type=click.Choice(["readonly"]))
+@setting("-from-module", "", "", hidden=True)
+@switch("-json", "", hidden=True)
+# Scripts pass these. They would matter only to computed sources, which the loader refuses.
+@setting("-var", "", "", hidden=True, multiple=True)
+@setting("-var-file", "", "", hidden=True, multiple=True)
+@backend_flags
 @shared.locking
 @shared.no_color
 def init(**flags: Any) -> int:
-    """Install the providers that the configuration needs.
+    """Install the modules and providers that the configuration needs.
 
-    They come from -plugin-dir or from a filesystem mirror, and their versions go into
+    Providers come from their registries or from mirrors, and their versions go into
     .terraform.lock.hcl. A folder that Terraform or OpenTofu has initialized needs no second init,
     and neither does one that uses only terraform_data and local modules.
     """
+    if flags["upgrade"] and flags["lockfile"]:
+        raise click.UsageError("Give -upgrade or -lockfile=readonly, not both.")
+    if flags["json"]:
+        raise click.UsageError("Ordino has no init -json. Leave it out, and read the exit status.")
+    if flags["from_module"]:
+        raise click.UsageError("Ordino has no -from-module. Copy the module here, then run init.")
     with Console(flags) as console:
-        if flags["backend_config"] or flags["migrate_state"]:
-            raise error(
-                "Unsupported option",
-                "Ordino has no -backend-config or -migrate-state yet. Run that init with "
-                "Terraform or OpenTofu, and Ordino will use its result.",
-            )
+        init_backend(console)
         style = console.style
-        console.print(style.bold("Initializing provider plugins..."))
-        has_configuration = workflow.init(
-            console.project,
-            plugin_dirs=flags["plugin_dir"],
-            upgrade=flags["upgrade"],
-            with_backend=flags["backend"],
-            say=lambda line: console.print(plain(line)),
-        )
+        console.print(style.bold("Initializing modules and provider plugins..."))
+        with Downloads(console) as view:
+            has_configuration = workflow.init(
+                console.project,
+                plugin_dirs=flags["plugin_dir"],
+                upgrade=flags["upgrade"],
+                with_backend=flags["backend"],
+                with_modules=flags["get"],
+                readonly=bool(flags["lockfile"]),
+                say=view.say,
+                progress=view.progress,
+            )
         console.report()
         if has_configuration:
             console.print(style.bold(style.green("\nOrdino has been successfully initialized!")))

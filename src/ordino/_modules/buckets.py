@@ -17,8 +17,8 @@ _AMAZON = re.compile(r"(?:(.+)\.)?s3(?:[.-]([\w-]+))?\.amazonaws\.com")
 @contextmanager
 def _opened(source: RemoteSource) -> Iterator[tuple[Any, str, str]]:
     """A client, the bucket and the key."""
-    import boto3
-    from botocore.exceptions import BotoCoreError, ClientError
+    from botocore.exceptions import BotoCoreError, ClientError  # type: ignore[import-untyped]
+    from botocore.session import Session  # type: ignore[import-untyped]
 
     if not (url := _URL.fullmatch(source.url)):
         raise DownloadError("An S3 source is s3::https://HOST/BUCKET/KEY.")
@@ -27,24 +27,30 @@ def _opened(source: RemoteSource) -> Iterator[tuple[Any, str, str]]:
     bucket, _, key = (f"{amazon[1]}/{path}" if amazon and amazon[1] else path).partition("/")
     endpoint = f"{'http' if scheme == 'http' else 'https'}://{host}"
     try:
-        session = boto3.Session(
+        client = Session(profile=options.get("aws_profile")).create_client(
+            "s3",
+            endpoint_url=None if amazon else endpoint,
             aws_access_key_id=options.get("aws_access_key_id"),
             aws_secret_access_key=options.get("aws_access_key_secret"),
             aws_session_token=options.get("aws_access_token"),
-            profile_name=options.get("aws_profile"),
             region_name=(amazon[2] if amazon else None) or options.get("region", "us-east-1"),
         )
-        yield session.client("s3", endpoint_url=None if amazon else endpoint), bucket, key
+        yield client, bucket, key
     except (BotoCoreError, ClientError, ValueError) as failure:
         raise DownloadError(
             f"S3 cannot serve {bucket}/{key} ({failure}). Check the address and your credentials."
         ) from None
 
 
+def _save(client: Any, bucket: str, key: str, path: Path, **more: str) -> None:
+    with path.open("wb") as file:
+        file.writelines(client.get_object(Bucket=bucket, Key=key, **more)["Body"].iter_chunks())
+
+
 def save_object(source: RemoteSource, path: Path) -> None:
     version = source.options.get("version")
     with _opened(source) as (client, bucket, key):
-        client.download_file(bucket, key, str(path), {"VersionId": version} if version else None)
+        _save(client, bucket, key, path, **({"VersionId": version} if version else {}))
 
 
 def save_folder(source: RemoteSource, draft: Path) -> None:
@@ -57,6 +63,6 @@ def save_folder(source: RemoteSource, draft: Path) -> None:
             if name.startswith("/") or ".." in name.split("/"):
                 raise DownloadError(f"The object {inner} lies outside the package.")
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            client.download_file(bucket, inner, str(draft / name))
+            _save(client, bucket, inner, draft / name)
         if not draft.exists():
             raise DownloadError(f"The bucket {bucket} has no objects under {prefix or '/'}.")

@@ -4,6 +4,7 @@ from ordino._providers.installer import install, lock_platforms
 from ordino._providers.interface import Answer, Problem, Provider, ProviderSchema, RemoteObject
 from ordino._providers.lockfile import check_locked, locked_providers
 from ordino._providers.methods import dev_overrides
+from ordino._providers.mirroring import fill_mirror
 from ordino._providers.pool import Providers
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "RemoteObject",
     "check_locked",
     "dev_overrides",
+    "fill_mirror",
     "install",
     "lock_platforms",
     "locked_providers",

@@ -113,7 +113,8 @@ def read_installation(config: CliConfig, dialect: Dialect) -> Installation:
             f"There is a provider_installation block in {blocks[0].file} and another in "
             f"{blocks[1].file}. Merge them into one.",
         )
-    methods, overrides = [], {}
+    methods: list[Method] = []
+    overrides: dict[ProviderSource, Path] = {}
     for entry in blocks[0].children():
         if entry.name == "dev_overrides":
             overrides |= {_pattern(e, e.name, dialect): Path(e.text) for e in entry.children()}

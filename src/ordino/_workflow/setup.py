@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from ordino._addresses import Mode, ObjectAddress, ProviderSource
 from ordino._changes import Schemas
 from ordino._diagnostics import error
+from ordino._download import Progress
 from ordino._lifecycle import decode_stored
 from ordino._plan import validate as validate_configuration
 from ordino._providers import check_locked, install
 from ordino._schema import ResourceSchema
 from ordino._state import State
 from ordino._values import Value
+from ordino._workflow.dependencies import get_modules
 from ordino._workflow.project import LOCK_FILE, Project
 
 
@@ -21,11 +23,19 @@ def init(
     plugin_dirs: Sequence[str],
     upgrade: bool,
     with_backend: bool,
+    with_modules: bool,
+    readonly: bool,
     say: Callable[[str], None],
+    progress: Progress,
 ) -> bool:
     """Returns whether there is any configuration."""
     state = project.backend.read() if with_backend else None
-    configuration = project.configuration(state, as_module=True)
+    if with_modules:
+        configuration = get_modules(project, state, upgrade=upgrade, say=say, progress=progress)
+    else:
+        configuration = project.configuration(state, as_module=True)
+    for source in project.overrides:
+        say(f"- Not installing {source}, which has a development override")
     install(
         project.requirements(configuration, state),
         data_directory=project.data_directory,
@@ -33,14 +43,17 @@ def init(
         plugin_dirs=plugin_dirs,
         dialect=project.dialect,
         upgrade=upgrade,
+        readonly=readonly,
         say=say,
+        progress=progress,
+        warnings=project.diagnostics,
     )
     return bool(configuration.files)
 
 
 def validate(project: Project) -> None:
     configuration = project.configuration(as_module=True)
-    check_locked(project.requirements(configuration), LOCK_FILE)
+    check_locked(project.requirements(configuration), LOCK_FILE, project.overrides)
 
     async def check() -> None:
         async with project.providers() as providers:
