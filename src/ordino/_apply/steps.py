@@ -47,7 +47,7 @@ class Steps:
         elif step.action is StepAction.FORGET:
             await self._record({change.object: None})
             self.done.append(Action.FORGET)
-        else:
+        elif step.action is not StepAction.IMPORT:  # That was done by first saving the state.
             assert block is not None
             self._run.check_preconditions(change.address, block)
             if step.action is StepAction.READ:

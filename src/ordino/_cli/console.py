@@ -11,6 +11,7 @@ from typing import Any, Self, TextIO
 
 import click
 
+from ordino._cli.relay import Relay, log_problems
 from ordino._config import Variable
 from ordino._diagnostics import Diagnostic, DiagnosticError, Diagnostics, Severity, error
 from ordino._dialect import TERRAFORM
@@ -95,7 +96,8 @@ class Console:
         return self.stream or view(self._asides, self._style_for(self._asides))
 
     def operation(self, name: str) -> AbstractContextManager[Operation]:
-        return operation(self.project, name, self.locking, self.watcher, self.flags["parallelism"])
+        relay = Relay(self.watcher, is_concise=self.flags.get("concise", False) and not self.stream)
+        return operation(self.project, name, self.locking, relay, self.flags["parallelism"])
 
     def print(self, text: str | bytes = "") -> None:
         print(text.decode() if isinstance(text, bytes) else text, flush=True)
@@ -103,6 +105,7 @@ class Console:
     def take_unreported(self) -> list[Diagnostic]:
         fresh = [found for found in self.diagnostics if found not in self._reported]
         self._reported.update(fresh)
+        log_problems(fresh)
         return fresh
 
     def report(self) -> None:
@@ -135,6 +138,12 @@ class Console:
         answer = sys.stdin.readline()
         print(file=out, flush=True)
         return answer.rstrip("\r\n") if answer else None
+
+    def confirm(self, question: str) -> bool:
+        answer = self.ask(question, "Only 'yes' approves.") if self.can_ask else None
+        if answer is None:
+            raise error("No approval", "Nobody could be asked. To go ahead, add -auto-approve.")
+        return answer.strip() == "yes"
 
     def ask_variable(self, variable: Variable) -> str:
         answer = self.ask(f"var.{variable.name}", variable.description, secret=variable.sensitive)

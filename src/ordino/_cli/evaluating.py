@@ -52,7 +52,7 @@ def console(**flags: Any) -> int:
     \b
       echo 'cidrsubnet(var.network, 8, 2)' | ordino console
     """
-    variables = shared._variable_arguments(flags)
+    variables = shared.variable_arguments(flags)
     with Console(flags, is_data=True) as user, inspection(user.project, variables) as evaluate:
         user.report()
         if sys.stdin.isatty():

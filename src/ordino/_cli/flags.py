@@ -10,6 +10,7 @@ from ordino._changes import PlanMode, PlanOptions
 from ordino._cli.console import Console, Flags
 from ordino._cli.parsing import given_flags, setting, switch, together
 from ordino._diagnostics import error
+from ordino._hazards import Rounds
 from ordino._workflow import OrderMode, Request, VariableArguments
 
 _SECONDS = {"ms": 0.001, "s": 1.0, "m": 60.0, "h": 3600.0}
@@ -51,6 +52,12 @@ planning = together(
         type=click.Choice([mode.value for mode in OrderMode]),
     ),
     setting(
+        "-allow-hazard",
+        "CODE[:ADDRESS]",
+        "Go ahead in spite of this hazard; `all` allows every one.",
+        multiple=True,
+    ),
+    setting(
         "-parallelism",
         "N",
         "Work on at most this many objects at once. The default is 10.",
@@ -58,6 +65,7 @@ planning = together(
         default=10,
     ),
     switch("-input", "Never ask: fail if a variable has no value.", default=True),
+    switch("-concise", "Show no progress."),
     switch("-compact-warnings", "Show only the titles of warnings."),
     locking,
     no_color,
@@ -65,12 +73,14 @@ planning = together(
 _SHAPING = ("destroy", "refresh_only", "refresh", "replace", "target", "exclude", "var", "var_file")
 
 
-def request(console: Console) -> Request:
+def request(console: Console, rounds: Rounds = Rounds.IN_ONE_APPLY) -> Request:
     flags = console.flags
     return Request(
         options=_options(flags),
-        variables=_variable_arguments(flags),
+        variables=variable_arguments(flags),
         order_mode=OrderMode(flags["order"]) if flags["order"] else None,
+        allowed=flags["allow_hazard"],
+        rounds=rounds,
         ask=console.ask_variable if console.can_ask else None,
     )
 
@@ -110,8 +120,14 @@ def _options(flags: Flags) -> PlanOptions:
     return options
 
 
-def _variable_arguments(flags: Flags) -> VariableArguments:
+def variable_arguments(flags: Flags) -> VariableArguments:
     """The later one wins, whether it is a -var or a -var-file."""
     kinds: dict[str, Literal["var", "var-file"]] = {"var": "var", "var_file": "var-file"}
     values = {name: iter(flags[name]) for name in kinds}
     return [(kinds[name], next(values[name])) for name in given_flags() if name in kinds]
+
+
+def at_most_one(*names: str) -> None:
+    given = [f"-{name}" for name in names if click.get_current_context().params[name]]
+    if len(given) > 1:
+        raise click.UsageError(f"Give only one of {' and '.join(given)}.")

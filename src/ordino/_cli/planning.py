@@ -1,17 +1,27 @@
 """`ordino plan`, `apply` and `destroy`"""
 
 import shlex
+from collections.abc import Mapping
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
-from ordino._changes import PlanMode
+from ordino._changes import Action, PlanMode
 from ordino._cli import flags as shared
 from ordino._cli.console import Console, Flags
 from ordino._cli.parsing import Command, setting, switch
 from ordino._cli.showing import show_proposal
 from ordino._diagnostics import error
-from ordino._report import Summary, plain, render_applied, render_outputs
+from ordino._hazards import Rounds, with_allowances
+from ordino._report import (
+    Summary,
+    plain,
+    render_aftermath,
+    render_applied,
+    render_outputs,
+)
+from ordino._state import StoredOutput
 from ordino._workflow import Operation, Proposal, parse_plan, read_file, write_plan
 
 HAS_CHANGES = 2
@@ -22,6 +32,7 @@ _auto_approve = switch("-auto-approve", "Do not ask for approval.")
 @click.command(cls=Command)
 @setting("-out", "FILE", "Save the plan, so that `ordino apply FILE` runs exactly this one.")
 @switch("-detailed-exitcode", "Exit with 2 if there are changes, 0 if none, and 1 on an error.")
+@switch("-allow-partial", "With -out, save the first round of a plan that needs several.")
 @_json
 @shared.destroying
 @shared.planning
@@ -38,7 +49,9 @@ def plan(**flags: Any) -> int:
       ordino apply tfplan        run it
     """
     with Console(flags, streams=flags["json"]) as console:
-        request, name = shared.request(console), flags["out"]
+        name = flags["out"]
+        saving = Rounds.ACROSS_APPLIES if flags["allow_partial"] else Rounds.NEVER
+        request = shared.request(console, saving if name else Rounds.IN_ONE_APPLY)
         with console.operation("OperationTypePlan") as working:
             proposal = working.plan(request)
         if name:
@@ -90,51 +103,88 @@ def _apply(flags: Flags) -> int:
         elif console.stream and not flags["auto_approve"]:
             detail = "With -json nobody can be asked. Add -auto-approve, or give a saved plan."
             raise error("Plan file or auto-approve required", detail)
-        saved = parse_plan(read_file(name), name) if name else None
+        saved = _saved(console, name) if name else None
         with console.operation("OperationTypeApply") as working:
             if saved:
                 working.check_current(saved)
                 if console.stream:
                     console.stream.planned_changes(saved.plan)
-            proposal = saved or working.plan(request)
-            if saved or _is_approved(console, proposal):
-                _run(console, working, proposal)
-            else:
-                console.status = 1
+            _run_rounds(console, working, saved or working.plan(request))
     return console.status
 
 
-def _is_approved(console: Console, proposal: Proposal) -> bool:
+def _saved(console: Console, name: str) -> Proposal:
+    saved = parse_plan(read_file(name), name)
+    allowances = console.project.settings.allowances(console.flags["allow_hazard"])
+    return replace(saved, review=with_allowances(saved.review, allowances))
+
+
+def _run_rounds(console: Console, working: Operation, first: Proposal) -> None:
+    is_saved, proposal = bool(console.flags["saved"]), first
+    done: list[Action] = []
+    while is_saved or _is_approved(console, proposal, first):
+        if not console.stream and not is_saved and proposal.order.steps:
+            console.print()
+        applied, damage = working.apply(proposal)
+        done += applied.done
+        console.report()
+        if damage and not console.stream:
+            console.print("\n" + render_aftermath(damage, console.style))
+        if console.diagnostics.errors:
+            return
+        if is_saved or not proposal.is_partial:
+            _conclude(console, proposal, done, applied.state.outputs)
+            return
+        console.watcher.log("\nThis round is done. Planning the next one.")
+        proposal = working.plan_next_round(proposal)
+    console.status = 1
+
+
+def _refuse_surprises(proposal: Proposal, first: Proposal) -> None:
+    """Without anyone to ask, a later round may take only what the first plan has listed."""
+    listed = {address.instance for address in first.review.at_risk}
+    taken = (c for c in proposal.plan.changes if c.action in (Action.DELETE, Action.REPLACE))
+    if lost := "".join(
+        f"\n  {c.address}" for c in taken if c.address not in listed and not c.deposed
+    ):
+        raise error(
+            "Stopped before an unforeseen destroy",
+            "The rounds so far are applied. The next one would destroy or replace what the first "
+            f"plan did not list as possible:{lost}\n\n"
+            "Read the plan above, and apply again if you agree.",
+        )
+
+
+def _is_approved(console: Console, proposal: Proposal, first: Proposal) -> bool:
     show_proposal(console, proposal)
     console.report()
     plan = proposal.plan
-    if plan.errored or console.flags["auto_approve"] or not plan.has_changes:
-        return not plan.errored
+    if plan.errored:
+        return False
+    if console.flags["auto_approve"] and proposal is not first:
+        _refuse_surprises(proposal, first)
+    # A plan that a hazard blocks is refused when it is applied, so there is nothing to ask.
+    if console.flags["auto_approve"] or not plan.has_changes or proposal.blockers:
+        return True
     question = {
         PlanMode.NORMAL: "Do you want to perform these actions?",
         PlanMode.DESTROY: "Do you really want to destroy all resources?",
         PlanMode.REFRESH_ONLY: "Would you like to update the state to reflect these changes?",
     }[plan.options.mode]
-    answer = console.ask(question, "Only 'yes' approves.") if console.can_ask else None
-    if answer is None:
-        raise error(
-            "No approval", "Nobody could be asked. To apply all the same, add -auto-approve."
-        )
-    if answer.strip() != "yes":
-        console.print(
-            "Destroy cancelled." if plan.options.mode is PlanMode.DESTROY else "Apply cancelled."
-        )
-    return answer.strip() == "yes"
+    if console.confirm(question):
+        return True
+    console.print(
+        "Destroy cancelled." if plan.options.mode is PlanMode.DESTROY else "Apply cancelled."
+    )
+    return False
 
 
-def _run(console: Console, working: Operation, proposal: Proposal) -> None:
-    if not console.stream and not console.flags["saved"] and proposal.order.steps:
-        console.print()
-    applied = working.apply(proposal)
-    console.report()
-    if console.diagnostics.errors:
-        return
-    summary, outputs = Summary.of(applied.done), applied.state.outputs
+def _conclude(
+    console: Console, proposal: Proposal, done: list[Action], outputs: Mapping[str, StoredOutput]
+) -> None:
+    summary = Summary.of(done)
+    if proposal.is_partial:
+        console.watcher.log("\nThis was one round of several. Plan and apply again for the rest.")
     is_destroying = proposal.plan.options.mode is PlanMode.DESTROY and not console.flags["saved"]
     if console.stream:
         console.stream.applied(summary, is_destroying)

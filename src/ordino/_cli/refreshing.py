@@ -58,7 +58,8 @@ def refresh(**flags: Any) -> int:
         with console.operation("OperationTypeRefresh") as working:
             proposal = working.plan(variables_request(console))
             console.diagnostics.raise_errors()
-            outputs = working.apply(proposal).state.outputs
+            applied, _ = working.apply(proposal)
+            outputs = applied.state.outputs
         console.report()
         if console.stream:
             console.stream.outputs(outputs)

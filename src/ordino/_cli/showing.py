@@ -10,14 +10,18 @@ from ordino._cli.console import Console
 from ordino._cli.parsing import Command, switch
 from ordino._diagnostics import did_you_mean, error
 from ordino._report import (
+    hazard_json,
     outputs_json,
     plan_json,
     raw_output,
+    render_hazards,
+    render_later,
     render_order,
     render_outputs,
     render_plan,
     render_state,
     render_value,
+    render_verdict,
     state_json,
     value_json,
 )
@@ -26,15 +30,29 @@ from ordino._workflow import Proposal, is_plan, parse_plan, read_file, typed_obj
 
 
 def show_proposal(console: Console, proposal: Proposal) -> None:
-    plan, order = proposal.plan, proposal.order
+    plan, order, review, style = proposal.plan, proposal.order, proposal.review, console.style
+    console.diagnostics.add(*proposal.refusals)
     if console.stream:
         if not plan.errored:
             console.stream.plan(plan)
+        for hazard in review.hazards:
+            message = f"Hazard: {hazard.code.heading}"
+            console.stream.emit("hazard", message, "warn", hazard=hazard_json(hazard))
         return
-    console.print("\n" + render_plan(plan, console.style))
+    if plan.changes or not plan.errored:
+        console.print("\n" + render_plan(plan, style))
     if order.steps and not plan.errored:
-        dialect = plan.configuration.dialect
-        console.print("\n" + render_order(order, dialect, console.style, in_full=False))
+        console.print("\n" + render_order(order, plan.configuration.dialect, style, in_full=False))
+    if proposal.is_partial:
+        console.print("\n" + render_later(review, style))
+    if review.hazards:
+        hazards = render_hazards(
+            review, style, in_full=False, beside_errors=bool(proposal.refusals)
+        )
+        console.print(f"\n{hazards}\n\n{render_verdict(review, style)}")
+    if codes := dict.fromkeys(hazard.code for hazard in proposal.blockers):
+        flags = " ".join(f"-allow-hazard={code}" for code in codes)
+        console.print(style.red(f"This plan will not be applied without the cure, or {flags}."))
 
 
 @click.command(cls=Command)

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from ordino._addresses import ObjectAddress
 from ordino._changes import Plan
 from ordino._diagnostics import Range
 from ordino._order import Order
@@ -28,6 +29,10 @@ class Code(StrEnum):
     @property
     def heading(self) -> str:
         return _HEADINGS[self]
+
+    @property
+    def stops_planning(self) -> bool:
+        return self in (Code.UNKNOWN_KEYS, Code.CYCLE)
 
 
 _HEADINGS = {
@@ -75,6 +80,8 @@ class Hazard(Struct, frozen=True, kw_only=True):
     severity: Level
     addresses: tuple[str, ...]
     """Of the instances, as the order's steps spell them, or of a block that has none yet."""
+    occurrences: tuple[tuple[str, ...], ...] = ()
+    """The same addresses, split by the separate cases that this report stands for."""
     summary: str
     """What the reference's order will do."""
     causes: tuple[Cause, ...]
@@ -112,6 +119,8 @@ class Review(Struct, frozen=True, kw_only=True):
     changed_objects: int
     without_facts: int
     """How many of the changed objects are of a type that no facts describe."""
+    at_risk: tuple[ObjectAddress, ...] = ()
+    """What a later round may destroy or replace."""
     engine: str = "Ordino"
     """Which program will apply it, such as "OpenTofu 1.11.5"."""
     notices: tuple[str, ...] = ()

@@ -2,5 +2,20 @@
 
 from ordino._order.build import order_changes
 from ordino._order.model import Edge, Order, Rule, Step, StepAction
+from ordino._order.reachability import unordered, way_between
+from ordino._order.repairs import NO_REPAIRS, AddedWait, Repairs, StepName
 
-__all__ = ["Edge", "Order", "Rule", "Step", "StepAction", "order_changes"]
+__all__ = [
+    "NO_REPAIRS",
+    "AddedWait",
+    "Edge",
+    "Order",
+    "Repairs",
+    "Rule",
+    "Step",
+    "StepAction",
+    "StepName",
+    "order_changes",
+    "unordered",
+    "way_between",
+]

@@ -1,18 +1,22 @@
 """From changes, the graph and the stored dependencies to explained steps and edges."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import count, pairwise
+
+from msgspec.structs import replace
 
 from ordino._addresses import Mode, ObjectAddress
 from ordino._changes import Action, Change
 from ordino._digraph import neighbours_first, reach, shortest_cycle
 from ordino._graph import CreateFirst, Graph
+from ordino._order.bookends import add_bookend_waits
 from ordino._order.destroys import Standing, Wait, add_destroy_waits
-from ordino._order.model import Edge, Order, Step, StepAction
-from ordino._order.network import Network, Work
+from ordino._order.model import Edge, Order, Rule, Step, StepAction
+from ordino._order.network import Group, Network, Work
 from ordino._order.references import CHANGING, add_reference_waits
+from ordino._order.repairs import NO_REPAIRS, Repairs
 from ordino._order.simplify import simplified
-from ordino._order.why import Why, chained, told
+from ordino._order.why import Hop, Why, chained, told
 from ordino._state import StoredObject
 
 _STEPS_OF = {
@@ -31,22 +35,26 @@ def order_changes(
     stored: Mapping[ObjectAddress, StoredObject],
     *,
     destroying: bool = False,
+    repairs: Repairs = NO_REPAIRS,
 ) -> Order:
     """`stored` is the state after the refresh, and `destroying` a plan made with `-destroy`."""
-    dialect = graph.configuration.dialect
-    network = Network(list(_work(graph, changes)))
-    removals = network.steps(StepAction.DESTROY, *[StepAction.FORGET] * dialect.orders_forgets)
-    standings = {step: _removal_standing(network.change(step), stored) for step in removals}
-    flagged = _storing_the_flag(network.work, graph, standings)
+    network = Network(_work(graph, repairs.redirected(changes), repairs))
+    # The state gets the flag that the reference would give it, whatever was repaired.
+    flagged = _storing_the_flag(_work(graph, changes, repairs), graph, stored)
 
     add_reference_waits(network, graph, through_unused=False)
     dropped: list[Wait] = []
-    if removals:
+    if removals := [s for s, (action, _) in enumerate(network.work) if _is_removal(action, graph)]:
+        standings = {
+            step: _removal_standing(network.change(step), stored, graph) for step in removals
+        }
         for step in network.steps(*CHANGING):
             standings[step] = _change_standing(network.change(step), stored, graph)
+        _repair(network, standings, repairs)
         dropped = add_destroy_waits(
             network, graph.configuration, standings, removals, may_drop=not destroying
         )
+    add_bookend_waits(network)
 
     in_order = neighbours_first(network.waits)
     if len(in_order) < len(network.waits):
@@ -55,23 +63,63 @@ def order_changes(
     return _numbered(network, waits, flagged, dropped)
 
 
-def _work(graph: Graph, changes: Sequence[Change]) -> Iterator[Work]:
-    for change in changes:
+def _work(graph: Graph, changes: Sequence[Change], repairs: Repairs) -> list[Work]:
+    def steps_of(change: Change) -> tuple[StepAction, ...]:
         if change.action is Action.NO_OP:
             block = None if change.deposed else graph.configuration.block(change.address.block)
-            if block and (block.lifecycle.preconditions or block.lifecycle.postconditions):
-                yield StepAction.JOIN, change
-        elif change.address.resource.mode is Mode.MANAGED or change.action is Action.READ:
-            yield from ((action, change) for action in _STEPS_OF[change.action])
+            is_checked = block and (block.lifecycle.preconditions or block.lifecycle.postconditions)
+            return (StepAction.JOIN,) if is_checked else ()
+        if change.address.resource.mode is not Mode.MANAGED and change.action is not Action.READ:
+            return ()
+        if repairs.postponed and change.object in repairs.postponed:
+            return (StepAction.CREATE,)
+        return _STEPS_OF[change.action]
+
+    return [
+        (action, change)
+        for change in changes
+        for action in (StepAction.IMPORT,) * bool(change.importing) + steps_of(change)
+    ]
 
 
-def _removal_standing(change: Change, stored: Mapping[ObjectAddress, StoredObject]) -> Standing:
+def _is_removal(action: StepAction, graph: Graph) -> bool:
+    is_ordered_forget = action is StepAction.FORGET and graph.configuration.dialect.orders_forgets
+    return action is StepAction.DESTROY or is_ordered_forget
+
+
+def _repair(network: Network, standings: dict[int, Standing], repairs: Repairs) -> None:
+    if repairs == NO_REPAIRS:
+        return
+    steps = {(action, change.object): step for step, (action, change) in enumerate(network.work)}
+    for (action, at), step in steps.items():
+        if standing := standings.get(step):
+            kept = tuple(d for d in standing.dependencies if (at, d) not in repairs.ignored)
+            is_turned = action is StepAction.DESTROY and at in repairs.flags
+            standings[step] = replace(
+                standing,
+                dependencies=kept,
+                is_flagged=repairs.flags[at] if is_turned else standing.is_flagged,
+                is_turned=is_turned,
+                released=frozenset(d for d in kept if (at, d) in repairs.released),
+            )
+    for wait in repairs.waits:
+        before, after = (
+            [steps[n] for n in side if n in steps] for side in (wait.before, wait.after)
+        )
+        if before and after:
+            hop = Hop(Rule.REPAIR, wait.reason)
+            network.add(Group(network, before).end, Group(network, after).start, (hop,))
+
+
+def _removal_standing(
+    change: Change, stored: Mapping[ObjectAddress, StoredObject], graph: Graph
+) -> Standing:
     # A deposed object is ordered by the current object's dependencies, not by its own.
     current = stored.get(ObjectAddress(change.address))
-    if change.deposed or change.action is Action.REPLACE:
-        is_flagged = change.deposed is not None or change.create_first
-    else:
-        is_flagged = current is not None and current.create_before_destroy
+    is_flagged = change.deposed is not None or change.create_first
+    is_by_state = graph.configuration.dialect.replaces_by_stored_flag
+    if current and (change.action is not Action.REPLACE or is_by_state):
+        is_flagged = is_flagged or current.create_before_destroy
     return Standing(current.dependencies if current else (), is_flagged=is_flagged)
 
 
@@ -84,20 +132,22 @@ def _change_standing(
 
 
 def _storing_the_flag(
-    work: Sequence[Work], graph: Graph, removals: Mapping[int, Standing]
+    work: Sequence[Work], graph: Graph, stored: Mapping[ObjectAddress, StoredObject]
 ) -> Collection[int]:
     """In OpenTofu's apply the flag spreads afresh, and only from the steps that run."""
 
-    def has_flag(step: int, action: StepAction, change: Change) -> bool:
+    def has_flag(action: StepAction, change: Change) -> bool:
         if action in (StepAction.DESTROY, StepAction.FORGET):
-            return step in removals and removals[step].is_flagged
+            return (
+                _is_removal(action, graph) and _removal_standing(change, stored, graph).is_flagged
+            )
         block = graph.configuration.block(change.address.block)
         return change.create_first or bool(block and block.lifecycle.create_before_destroy)
 
     if graph.configuration.dialect.stores_planned_flag:
         spread = CreateFirst(graph, graph.blocks)
         return {step for step, (_, change) in enumerate(work) if change.address.block in spread}
-    sources = [step for step, each in enumerate(work) if has_flag(step, *each)]
+    sources = [step for step, each in enumerate(work) if has_flag(*each)]
     if not sources:
         return ()
     network = Network(work)

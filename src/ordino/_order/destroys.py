@@ -27,6 +27,10 @@ class Standing(Struct, frozen=True):
     """Otherwise the object is new, and the dependencies are its block's."""
     is_flagged: bool = False
     """Of a destroy: it comes after the changes that would otherwise wait for it."""
+    is_turned: bool = False
+    """Whether a repair has decided the flag."""
+    released: frozenset[BlockAddress] = frozenset()
+    """Dependencies whose destroys a repair has freed from waiting for this one."""
 
 
 class Wait(Struct, frozen=True, eq=False):
@@ -73,10 +77,18 @@ class _Index:
 
     def __init__(self, network: Network, steps: Sequence[int], kin: Mapping[int, _Kin]) -> None:
         self._groups: dict[BlockAddress, dict[ModuleInstance | None, list[tuple[_Kin, Group]]]] = {}
-        alike = {s: (kin[s].block, kin[s].provider, kin[s].standing.is_flagged) for s in steps}
+        alike = {
+            s: (
+                kin[s].block,
+                kin[s].provider,
+                kin[s].standing.is_flagged,
+                kin[s].standing.is_turned,
+            )
+            for s in steps
+        }
         within_modules = network.grouped(steps, lambda step: (alike[step], kin[step].module))
         across_modules = network.grouped(steps, lambda step: (alike[step], None))
-        for ((block, _, _), module), group in (*within_modules.items(), *across_modules.items()):
+        for ((block, *_), module), group in (*within_modules.items(), *across_modules.items()):
             found = self._groups.setdefault(block, {}).setdefault(module, [])
             found.append((kin[group.members[0]], group))
 
@@ -123,6 +135,9 @@ class _Rules:
         block = self._kin[removal].block
         if self._network.change(removal).action is not Action.REPLACE:
             return self._hop(Rule.DEPOSED_LAST, "a deposed object goes after its successor")
+        if self._kin[removal].standing.is_turned:
+            first = "the new object comes first" if is_flagged else "the old object goes first"
+            return self._hop(Rule.REPAIR, f"{block} is replaced, and as a repair {first}")
         if is_flagged:
             reason = f"{block} is replaced create-first{self._inherited(block)}"
             return self._hop(Rule.CREATE_FIRST, reason, self._flag_source(block))
@@ -142,6 +157,8 @@ class _Rules:
         """The destroys and the changes of its dependencies wait for a destroy."""
         for kin, destroys in self._network.grouped(self._removals, self._kin.__getitem__).items():
             for needed, others in self._removed.needed_by(kin):
+                if needed.block in kin.standing.released:
+                    continue
                 reason = f"{self._dependence(kin, needed)}, and a dependent is destroyed first"
                 hop = self._hop(Rule.DEPENDENTS_DESTROYED_FIRST, reason)
                 yield Wait(destroys, others, hop, False, kin.provider != needed.provider)
@@ -154,6 +171,10 @@ class _Rules:
     def _dependency_hop(self, rule: Rule, kin: _Kin, needed: _Kin, *, removed: _Kin) -> Hop:
         dependence = self._dependence(kin, needed)
         which = "dependent" if removed is kin else "dependency"
+        if removed.standing.is_turned:
+            when = "after" if removed.standing.is_flagged else "before"
+            reason = f"{dependence}, and as a repair the {which} is destroyed {when} the change"
+            return self._hop(Rule.REPAIR, reason)
         if removed.standing.is_flagged:
             reason = f"{dependence}, and a create-first {which} is destroyed after the change"
             return self._hop(Rule.CREATE_FIRST, reason, self._flag_source(removed.block))

@@ -17,6 +17,8 @@ class StepAction(StrEnum):
     READ = "read"
     DESTROY = "destroy"
     FORGET = "forget"
+    IMPORT = "import"
+    """Changes only the state, which gains an object that the plan has fetched."""
     JOIN = "join"
     """Changes nothing: it stands for "all of these before all of those"."""
 
@@ -40,6 +42,8 @@ class Rule(StrEnum):
     DESTROY_BEFORE_DEPENDENCY_CHANGES = "destroy-before-dependency-changes"
     CREATE_FIRST = "create-first"
     DEPOSED_LAST = "deposed-last"
+    IMPORT_FIRST = "import-first"
+    CHECKS_LAST = "checks-last"
     JOIN = "join"
     REPAIR = "repair"
 

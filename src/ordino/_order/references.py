@@ -48,13 +48,19 @@ class _References:
             if (
                 waits := self._end_waits(node)
                 if isinstance(node, ModuleEnd)
-                else self._waits(links)
+                else self._waits([each for each in links if self._is_passed_on(each[0])])
             ):
                 self._passing[node] = self._network.hub(waits)
             for place, group in places.get(node, ()):
                 for before, why in self._waits(links, place).items():
                     self._network.add(before, group.start, why)
         self._add_provider_waits()
+
+    def _is_passed_on(self, link: Link) -> bool:
+        if self._graph.configuration.dialect.waits_through_unchanged or not link.reference:
+            return True
+        is_of_keys = link.reference.argument in ("count", "for_each")
+        return is_of_keys or not isinstance(link.holder, BlockAddress)
 
     def _live_links(self, node: Node) -> Iterator[Link]:
         if not isinstance(node, ModuleEnd):

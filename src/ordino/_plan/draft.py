@@ -1,6 +1,7 @@
 """A plan while it is being made."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 from ordino._addresses import BlockAddress, Instance, Key, ModuleInstance, ObjectAddress, Resource
 from ordino._changes import Action, Change, OutputChange
@@ -12,6 +13,7 @@ class Draft:
         self.previous_state = state
         self.prior_state = state.copy()
         self.previous_addresses = previous_addresses
+        self.settled: set[Instance] = set()
         self.changes: list[Change] = []
         self.drift: list[Change] = []
         self.outputs: list[OutputChange] = []
@@ -23,6 +25,12 @@ class Draft:
         self.stored: dict[BlockAddress, list[ObjectAddress]] = defaultdict(list)
         for address in state.objects:
             self.stored[address.instance.block].append(address)
+
+    def settle(self, done: Mapping[Instance, Change]) -> None:
+        """`replace_triggered_by` still sees what an earlier round did."""
+        self.settled.update(done)
+        for instance, change in done.items():
+            self.by_resource[instance.module, instance.resource][instance.key] = change
 
     def add(self, change: Change) -> None:
         instance = change.address

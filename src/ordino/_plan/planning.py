@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ordino._addresses import ROOT, BlockAddress, Instance, Mode, ProviderAddress
-from ordino._changes import Observer, Plan, PlanMode, PlanOptions
+from ordino._changes import Change, Observer, Plan, PlanMode, PlanOptions
 from ordino._config import Configuration
 from ordino._diagnostics import Diagnostic, DiagnosticError, Diagnostics, Severity, error
 from ordino._graph import Graph, NamedValue, Node, Selection, ValueKind
@@ -39,6 +39,8 @@ class Planner(Struct, frozen=True, kw_only=True):
     observer: Observer
     parallelism: int
     stop: asyncio.Event
+    settled: Mapping[Instance, Change] = {}
+    """What earlier rounds of this apply have done. It is not planned a second time."""
     repair_moves: Mapping[Instance, Instance] = {}
     """State entries to move all at once, after those of `moved` blocks."""
 
@@ -48,6 +50,7 @@ class Planner(Struct, frozen=True, kw_only=True):
         moves = Moves(self.configuration, self.diagnostics)
         moved = {} if self.options.adopt else moves.apply(state)
         draft = Draft(state, move_entries(state, self.repair_moves, moved))
+        draft.settle(self.settled)
         self._check_adoptions()
         graph = Graph(self.configuration, _leftovers(self.configuration, draft), imports=True)
         if graph.cycle:

@@ -137,7 +137,7 @@ class Walk:
         jobs = list(self._leftover_jobs(address, setting, instances))
         plan = self._instance_planner(address, block, setting)
         for instance in instances:
-            if self.selection.has(instance):
+            if self.selection.has(instance) and instance not in self._draft.settled:
                 jobs.append((instance, partial(plan, instance)))
             elif stored := self._draft.prior_state.objects.get(ObjectAddress(instance)):
                 await self._run.recall(instance, stored)

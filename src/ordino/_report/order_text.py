@@ -18,6 +18,7 @@ _SIGNS = {
     StepAction.READ: Action.READ,
     StepAction.DESTROY: Action.DELETE,
     StepAction.FORGET: Action.FORGET,
+    StepAction.IMPORT: Action.IMPORT,
 }
 
 _Waits = dict[str, dict[int, None]]

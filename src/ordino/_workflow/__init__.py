@@ -1,5 +1,6 @@
 """The operations that a user asks for."""
 
+from ordino._workflow.fixing import FileFix, find_fixes, write_fixes
 from ordino._workflow.operation import (
     Locking,
     Operation,
@@ -11,10 +12,12 @@ from ordino._workflow.operation import (
 from ordino._workflow.plan_file import is_plan, parse_plan, read_file, write_plan
 from ordino._workflow.project import Project, StatePaths
 from ordino._workflow.proposal import Proposal
+from ordino._workflow.reading import from_repository_root, review_file, root_directory
 from ordino._workflow.settings import OrderMode
 from ordino._workflow.setup import init, typed_objects, validate
 
 __all__ = [
+    "FileFix",
     "Locking",
     "Operation",
     "OrderMode",
@@ -23,13 +26,18 @@ __all__ = [
     "Request",
     "StatePaths",
     "VariableArguments",
+    "find_fixes",
+    "from_repository_root",
     "init",
     "is_plan",
     "locked_state",
     "operation",
     "parse_plan",
     "read_file",
+    "review_file",
+    "root_directory",
     "typed_objects",
     "validate",
+    "write_fixes",
     "write_plan",
 ]

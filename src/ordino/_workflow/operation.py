@@ -1,40 +1,32 @@
 """Plans and applies, under the state's lock."""
 
 import asyncio
-import signal
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from os import environ
-from typing import Literal, Protocol, TypeVar
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ordino._apply import Applied, Applier
-from ordino._changes import Event, PlanMode, PlanOptions
+from ordino._changes import Action, PlanMode, PlanOptions
 from ordino._config import Configuration, Variable, gather_variables, parse_variable
-from ordino._diagnostics import Diagnostic, error
-from ordino._graph import Graph
-from ordino._order import Order, order_changes
-from ordino._plan import Planner
-from ordino._providers import Providers, check_locked
+from ordino._diagnostics import Diagnostic, DiagnosticError, Diagnostics, error
+from ordino._hazards import Aftermath, Code, Facts, Holders, Rounds, aftermath
+from ordino._providers import check_locked
 from ordino._scope import Inputs
-from ordino._state import Session
+from ordino._state import Session, in_flight_warning
 from ordino._values import Value
 from ordino._workflow.project import LOCK_FILE, Project
 from ordino._workflow.proposal import Proposal
+from ordino._workflow.proposing import Proposer
+from ordino._workflow.running import Running, Watcher
 from ordino._workflow.settings import OrderMode
+from ordino._workflow.watching import DestroyWatch
 
-T = TypeVar("T")
 VariableArguments = Sequence[tuple[Literal["var", "var-file"], str]]
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-
-class Watcher(AbstractContextManager[object], Protocol):
-    def __call__(self, event: Event) -> None: ...
-
-    def log(self, text: str) -> None: ...
 
 
 class Locking(Struct, frozen=True):
@@ -48,6 +40,9 @@ class Request(Struct, frozen=True, kw_only=True):
     options: PlanOptions = PlanOptions()
     variables: VariableArguments = ()
     order_mode: OrderMode | None = None
+    allowed: Sequence[str] = ()
+    """As `-allow-hazard` takes them."""
+    rounds: Rounds = Rounds.IN_ONE_APPLY
     ask: Callable[[Variable], str] | None = None
     """For a variable that has no value."""
 
@@ -58,12 +53,7 @@ def locked_state(project: Project, name: str, locking: Locking) -> Iterator[Sess
         name, version=project.dialect.version, lock=locking.enabled, lock_timeout=locking.timeout
     ) as session:
         if session.interrupted:
-            steps = "".join(f"\n  {step.action} {step.address}" for step in session.interrupted)
-            project.diagnostics.warn(
-                "An earlier apply was killed",
-                "All that it finished is in the state. These steps were still running, so look at "
-                f"their objects before you apply again:{steps}",
-            )
+            project.diagnostics.add(in_flight_warning(session.interrupted))
         yield session
 
 
@@ -80,14 +70,22 @@ class Operation:
     ) -> None:
         self._project = project
         self._session = session
-        self._runner = runner
-        self._watcher = watcher
+        self._running = Running(runner, watcher)
         self._parallelism = parallelism
-        self._stop = asyncio.Event()
+        self._proposer: Proposer | None = None
+        loop = runner.get_loop()
+        session.on_halt = lambda cause: (
+            loop.is_closed() or loop.call_soon_threadsafe(self._halt, cause)
+        )
+
+    def _halt(self, cause: DiagnosticError) -> None:
+        """Results no longer reach the backend, so nothing new may start."""
+        self._project.diagnostics.add(*cause.diagnostics)
+        self._running.stop.set()
 
     def plan(self, request: Request) -> Proposal:
         project, state, options = self._project, self._session.state, request.options
-        diagnostics = project.diagnostics
+        allowances = project.settings.allowances(request.allowed)
         configuration = project.configuration(state)
         if not configuration.files and options.mode is not PlanMode.DESTROY:
             raise error(
@@ -95,49 +93,66 @@ class Operation:
                 "There is no .tf file here, and a plan without one would destroy everything. If "
                 "you mean that, use -destroy.",
             )
-        check_locked(project.requirements(configuration, state), LOCK_FILE)
+        check_locked(project.requirements(configuration, state), LOCK_FILE, project.overrides)
         inputs = Inputs(
             variables=self._variables(configuration, request),
             timestamp=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
             start_directory=project.start_directory,
+            workspace=project.workspace,
         )
         if options.targets or options.excludes:
-            diagnostics.warn(
+            project.diagnostics.warn(
                 "Resource targeting is in effect",
                 "With -target or -exclude, a plan may leave out changes that the configuration "
                 "asks for. Plan again without them afterwards.",
             )
-        plan = self._with_providers(
-            project.providers(),
-            lambda providers: Planner(
-                configuration=configuration,
-                options=options,
-                inputs=inputs,
-                providers=providers,
-                diagnostics=diagnostics,
-                observer=self._watcher,
-                parallelism=self._parallelism,
-                stop=self._stop,
-            ).plan(state),
-        )
-        diagnostics.add(*(unknown.diagnostic for unknown in plan.unknown_keys))
-        order = Order()
-        if not diagnostics.errors:
-            is_destroying = options.mode is PlanMode.DESTROY
-            order = order_changes(
-                Graph(configuration),
-                plan.changes,
-                plan.prior_state.objects,
-                destroying=is_destroying,
-            )
-            if order.is_cyclic:
-                diagnostics.add(order.cycle_diagnostic())
-        return Proposal(
-            plan=replace(plan, errored=bool(diagnostics.errors)),
-            order=order,
+        self._proposer = Proposer(
+            project=project,
+            running=self._running,
+            parallelism=self._parallelism,
+            configuration=configuration,
+            inputs=inputs,
+            options=options,
             order_mode=request.order_mode or project.settings.order,
-            provider_versions=project.locked,
+            rounds=request.rounds,
+            allowances=allowances,
         )
+        return self._proposer.propose(state, project.diagnostics, self._running.watcher)
+
+    def plan_instead(self, configuration: Configuration) -> Proposal:
+        """What the last plan would be with another configuration. Raises if it would fail."""
+        assert self._proposer is not None
+        problems = Diagnostics()
+        proposer = replace(self._proposer, configuration=configuration)
+        proposal = proposer.propose(self._session.state, problems, lambda _: None)
+        problems.raise_errors()
+        return proposal
+
+    def plan_next_round(self, applied: Proposal) -> Proposal:
+        """Plans what a partial plan has left for later."""
+        earlier = self._proposer
+        assert earlier is not None
+        acting = (Action.CREATE, Action.UPDATE, Action.REPLACE)
+        done = {
+            change.address: change for change in applied.plan.changes if change.action in acting
+        }
+        options = earlier.options
+        self._proposer = replace(
+            earlier,
+            settled={**earlier.settled, **done},
+            options=replace(options, replace=tuple(at for at in options.replace if at not in done)),
+        )
+        diagnostics = self._project.diagnostics
+        proposal = self._proposer.propose(self._session.state, diagnostics, self._running.watcher)
+        if proposal.is_partial and not proposal.order.steps:
+            raise error(
+                "A round made no progress",
+                "What waits for the next round still cannot be planned. Run `ordino plan` to see "
+                "what it waits for.",
+            )
+        # What the round before has deposed on purpose is left over from no failure.
+        hazards = tuple(h for h in proposal.review.hazards if h.code is not Code.DEPOSED_LEFT)
+        return replace(proposal, review=replace(proposal.review, hazards=hazards))
 
     def _variables(self, configuration: Configuration, request: Request) -> Mapping[str, Value]:
         root, diagnostics = configuration.root, self._project.diagnostics
@@ -167,6 +182,9 @@ class Operation:
         if planned.lineage and planned.lineage != state.lineage:
             detail = f"The plan was made for another state than this one. {again}"
             raise error("Saved plan does not match the given state", detail)
+        if (workspace := saved.plan.inputs.workspace) != self._project.workspace:
+            detail = f'The plan was made in the workspace "{workspace}". Select that one first.'
+            raise error("Saved plan does not match the given state", detail)
         if planned.serial != state.serial:
             raise error(
                 "Saved plan is stale", f"The state has changed since the plan was made. {again}"
@@ -175,43 +193,33 @@ class Operation:
             detail = f"{LOCK_FILE} selects other providers than when the plan was made. {again}"
             raise error("Inconsistent dependency lock file", detail)
 
-    def apply(self, proposal: Proposal) -> Applied:
-        return self._with_providers(
-            self._project.providers(proposal.plan.configuration.dialect),
+    def apply(self, proposal: Proposal) -> tuple[Applied, Aftermath | None]:
+        """With an account of the damage, if not every step succeeded."""
+        if blockers := proposal.blockers:
+            flags = "".join(f"\n  -allow-hazard={code}" for code in {h.code: 0 for h in blockers})
+            raise error(
+                "Stopped by a hazard",
+                f"Nothing was changed. {' '.join(hazard.summary for hazard in blockers[:3])}\n\n"
+                f"Make the cure that the plan names, or go ahead all the same with:{flags}",
+                blockers[0].source,
+            )
+        project, plan, order = self._project, proposal.plan, proposal.order
+        holders = Holders(plan, Facts())
+        applied = self._running(
+            project.providers(plan.configuration.dialect),
             lambda providers: Applier(
-                plan=proposal.plan,
-                order=proposal.order,
+                plan=plan,
+                order=order,
                 providers=providers,
-                diagnostics=self._project.diagnostics,
-                observer=self._watcher,
+                diagnostics=project.diagnostics,
+                observer=DestroyWatch(self._running.watcher, holders),
                 parallelism=self._parallelism,
-                stop=self._stop,
+                stop=self._running.stop,
             ).apply(self._session),
         )
-
-    def _with_providers(self, providers: Providers, work: Callable[[Providers], Awaitable[T]]) -> T:
-        stopping: list[asyncio.Task[None]] = []
-
-        def interrupt() -> None:
-            if self._stop.is_set():
-                raise KeyboardInterrupt
-            self._stop.set()
-            self._watcher.log("Interrupted: finishing what is running. Interrupt again to end now.")
-            stopping.append(asyncio.create_task(providers.stop_all()))
-
-        async def main() -> T:
-            loop = asyncio.get_running_loop()
-            for each in _SIGNALS:
-                loop.add_signal_handler(each, interrupt)
-            try:
-                async with providers:
-                    with self._watcher:
-                        return await work(providers)
-            finally:
-                for each in _SIGNALS:
-                    loop.remove_signal_handler(each)
-
-        return self._runner.run(main())
+        if len(applied.succeeded) == len(order.steps):
+            return applied, None
+        return applied, aftermath(order, applied.succeeded, applied.failed, applied.state, holders)
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import os
 import pathlib
 import zlib
-from collections.abc import Mapping
 
 import msgspec
 from msgspec.structs import astuple, replace
@@ -11,7 +10,7 @@ from msgspec.structs import astuple, replace
 from ordino._addresses import Mode, ProviderSource, parse_instance, parse_provider, parse_target
 from ordino._changes import Change, Importing, OutputChange, Plan, PlanOptions, Schemas
 from ordino._config import load
-from ordino._diagnostics import DiagnosticError, Diagnostics, Range, SourceFile, error
+from ordino._diagnostics import DiagnosticError, Diagnostics, SourceFile, error
 from ordino._dialect import DIALECTS
 from ordino._order import Edge, Order, Step
 from ordino._schema import schema_from_data, schema_to_data
@@ -26,11 +25,11 @@ from ordino._workflow.plan_format import (
     SavedOptions,
     SavedOrder,
     SavedPlan,
-    SavedRange,
     SavedStep,
     SavedValue,
 )
 from ordino._workflow.proposal import Proposal
+from ordino._workflow.review_format import pack_range, pack_review, unpack_range, unpack_review
 
 _ANY = Codec(DYNAMIC)
 _LARGEST = 4 << 30
@@ -151,19 +150,11 @@ def _unpack(saved: SavedValue, codec: Codec = _ANY) -> Value:
     return mark_paths(codec.decode(saved.packed), dict(saved.marks))
 
 
-def _pack_range(source: Range | None) -> SavedRange | None:
-    return (source.file.name, source.start, source.end) if source else None
-
-
-def _unpack_range(saved: SavedRange | None, files: Mapping[str, SourceFile]) -> Range | None:
-    return Range(files[saved[0]], *saved[1:]) if saved else None
-
-
 def _pack_order(order: Order, plan: Plan) -> SavedOrder:
     index = {change.object: position for position, change in enumerate(plan.changes)}
 
     def pack(edge: Edge) -> SavedEdge:
-        return SavedEdge(edge.before, edge.after, edge.rule, edge.reason, _pack_range(edge.source))
+        return SavedEdge(edge.before, edge.after, edge.rule, edge.reason, pack_range(edge.source))
 
     steps = [
         SavedStep(
@@ -178,7 +169,7 @@ def _pack_order(order: Order, plan: Plan) -> SavedOrder:
 
 def _unpack_order(saved: SavedOrder, plan: Plan) -> Order:
     def unpack(edge: SavedEdge) -> Edge:
-        source = _unpack_range(edge.source, plan.configuration.files)
+        source = unpack_range(edge.source, plan.configuration.files)
         return Edge(edge.before, edge.after, edge.rule, edge.reason, source)
 
     def step(s: SavedStep) -> Step:
@@ -219,6 +210,7 @@ def _saved(proposal: Proposal) -> SavedPlan:
         errored=plan.errored,
         order_mode=proposal.order_mode,
         order=_pack_order(proposal.order, plan),
+        review=pack_review(proposal.review),
         module_directories=list(configuration.located.items()),
     )
 
@@ -266,8 +258,7 @@ def _restored(saved: SavedPlan) -> Proposal:
         errored=saved.errored,
     )
     return Proposal(
-        plan=plan,
-        order=_unpack_order(saved.order, plan),
+        review=unpack_review(saved.review, plan, _unpack_order(saved.order, plan)),
         order_mode=saved.order_mode,
         provider_versions={ProviderSource(*s): version for s, version in saved.provider_versions},
     )

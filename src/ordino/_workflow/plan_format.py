@@ -92,4 +92,5 @@ class SavedPlan(Struct, kw_only=True):
     errored: bool
     order_mode: OrderMode
     order: SavedOrder
+    review: bytes
     module_directories: list[tuple[tuple[str, ...], str]] = []

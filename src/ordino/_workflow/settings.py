@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,6 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ordino._diagnostics import did_you_mean, error
+from ordino._hazards import Allowance
 from ordino._hcl import read_source
 
 _NAME = ".ordino.toml"
@@ -22,7 +24,7 @@ class OrderMode(StrEnum):
     TERRAFORM = "terraform"
 
 
-class Allowance(Struct, frozen=True, forbid_unknown_fields=True):
+class AllowedHazard(Struct, frozen=True, forbid_unknown_fields=True):
     hazard: str
     address: str
     reason: Annotated[str, Meta(min_length=1)]
@@ -34,7 +36,15 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     dialect: Literal["terraform", "opentofu"] | None = None
     reference_version: Annotated[str, Meta(pattern=r"^\d+\.\d+\.\d+$")] | None = None
     facts: tuple[str, ...] = ()
-    allow: tuple[Allowance, ...] = ()
+    allow: tuple[AllowedHazard, ...] = ()
+
+    def allowances(self, flags: Iterable[str] = ()) -> list[Allowance]:
+        """With those of `-allow-hazard=CODE[:ADDRESS]`."""
+        given = (flag.partition(":") for flag in flags)
+        return [
+            *(Allowance.parse(each.hazard, each.address, each.reason) for each in self.allow),
+            *(Allowance.parse(code, address, "by -allow-hazard") for code, _, address in given),
+        ]
 
 
 def read_settings() -> Settings:

@@ -1,0 +1,108 @@
+"""What a failed apply has left behind, and who still holds an object that will not go."""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ordino._addresses import Mode, ObjectAddress
+from ordino._changes import Acting, Action, Change, Event, Phase, Plan
+from ordino._hazards.evidence import Evidence
+from ordino._hazards.facts import Facts
+from ordino._hazards.wording import listed
+from ordino._order import Order, Step, StepAction
+from ordino._state import State
+from ordino._values import Value
+
+_MOST_EXPLAINED = 10
+
+
+class Holders:
+    """Watches an apply, to know at any moment what each object holds."""
+
+    def __init__(self, plan: Plan, facts: Facts) -> None:
+        self._plan = plan
+        self._facts = facts
+        self._finished: list[Acting] = []
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Acting) and event.phase is Phase.FINISHED:
+            self._finished.append(event)
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        return Evidence(self._plan, self._facts)
+
+    def explain(self, held: ObjectAddress) -> str:
+        """Why its destroy may be failing, as far as this state can tell."""
+        doomed = {held, ObjectAddress(held.instance)}
+        found = [
+            f"{holder.object} (in {argument})"
+            for holder, argument, each in self._evidence.holdings(self._present(held))
+            if each.object in doomed
+        ]
+        if found:
+            return f"{held.instance} is still held by {listed(found, most=6)}."
+        return (
+            f"Nothing in this state holds {held.instance} any more, so the order was right. The "
+            "likely cause is a remote API that lags behind, or a holder outside this state."
+        )
+
+    def _present(self, held: ObjectAddress) -> Iterator[Change]:
+        """The dependents of an object, each with its value of the moment as `before`."""
+        evidence = self._evidence
+        gone = {
+            ObjectAddress(e.address.instance) for e in self._finished if e.action is Action.DELETE
+        }
+        newer: dict[ObjectAddress, Value] = {
+            e.address: e.value for e in self._finished if e.action is not Action.DELETE
+        }
+        for at in evidence.stored:
+            if at.instance != held.instance and at.instance.resource.mode is Mode.MANAGED:
+                change = evidence.changes.get(at) or evidence.as_unchanged(at)
+                is_superseded = at in newer and change.action is Action.UPDATE
+                if not is_superseded and ObjectAddress(at.instance) not in gone:
+                    yield change
+                if at in newer:
+                    yield replace(change, before=newer[at])
+
+
+class Aftermath(Struct, frozen=True):
+    finished: tuple[Step, ...]
+    failed: tuple[tuple[Step, str | None], ...]
+    """A destroy comes with what may be holding its object."""
+    not_run: tuple[tuple[Step, Step | None], ...]
+    """Each with the failed step that it waited for. None, if an interrupt came first."""
+    deposed: tuple[ObjectAddress, ...]
+    tainted: tuple[ObjectAddress, ...]
+
+
+def aftermath(
+    order: Order,
+    succeeded: Collection[int],
+    failed: Collection[int],
+    state: State,
+    holders: Holders,
+) -> Aftermath:
+    culprits: dict[int, Step | None] = {position: order.steps[position] for position in failed}
+    for position, waits in enumerate(order.waits):
+        if position not in succeeded and position not in failed:
+            culprits[position] = next(filter(None, (culprits.get(e.before) for e in waits)), None)
+    real = [(p, step) for p, step in enumerate(order.steps) if step.action is not StepAction.JOIN]
+
+    def holding(step: Step) -> str | None:
+        return holders.explain(step.object) if step.action is StepAction.DESTROY else None
+
+    broken = [order.steps[position] for position in sorted(failed)]
+    return Aftermath(
+        finished=tuple(step for position, step in real if position in succeeded),
+        failed=tuple(
+            (step, holding(step) if n < _MOST_EXPLAINED else None) for n, step in enumerate(broken)
+        ),
+        not_run=tuple((step, culprits[p]) for p, step in real if p in culprits and p not in failed),
+        deposed=tuple(at for at in state.objects if at.deposed),
+        tainted=tuple(
+            at for at, stored in state.objects.items() if stored.tainted and not at.deposed
+        ),
+    )

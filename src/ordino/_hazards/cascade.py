@@ -1,0 +1,90 @@
+"""`destroy-cascade`: a targeted destroy takes all that depends on its targets."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Self
+
+from ordino._addresses import BlockAddress, Mode
+from ordino._changes import Change, PlanMode
+from ordino._digraph import reach, trail
+from ordino._graph import Link
+from ordino._hazards.evidence import Evidence
+from ordino._hazards.finding import Finding
+from ordino._hazards.inherited import written_in
+from ordino._hazards.model import Cause, Code, Hazard, Level
+from ordino._hazards.wording import chain_causes, command, listed
+
+
+class Cascade(Finding):
+    code = Code.DESTROY_CASCADE
+
+    def __init__(self, evidence: Evidence, taken: Change, way: list[BlockAddress]) -> None:
+        """`way` leads from a target's block to that of the object taken."""
+        super().__init__(
+            evidence, Level.ERROR if evidence.holds_data(taken) else Level.WARNING, taken
+        )
+        self._way = way
+
+    def explain(self, group: Sequence[Self]) -> Hazard:
+        evidence, target = self.evidence, self._way[0]
+        taken = listed(each.changes[0].address for each in group)
+        loss = " That loses the data in it." if self.severity is Level.ERROR else ""
+        summary = f"Destroying {target} also destroys {taken}, which no -target names.{loss}"
+        causes = [Cause(f"-target names {target}")]
+        links: list[Link] = []
+        for needed, dependent in pairwise(self._way):
+            chain = (
+                evidence.graph.chain(dependent, needed) if dependent in evidence.graph.links else []
+            )
+            stale = Cause(f"the state still records that {dependent} depends on {needed}")
+            causes += reversed(chain_causes(chain)) if chain else [stale]
+            links += chain
+        causes.append(Cause(f"so every instance of {self._way[-1]} is destroyed before it"))
+        cut = next((link for link in links if link.reference), None)
+        source = evidence.own_source(written_in(cut), cut.source) if cut else None
+        return self.hazard(group, summary, causes, self._cure(links, cut), source=source)
+
+    def _cure(self, links: list[Link], cut: Link | None) -> str:
+        evidence = self.evidence
+        apply = command(evidence.program, "apply")
+        if cut is None:
+            return f"The dependency is left only in the state. An ordinary apply drops it:{apply}"
+        targets = evidence.plan.options.targets
+        if any(
+            target.key is not None and target.resource == self._way[0].resource
+            for target in targets
+        ):
+            return (
+                "Dependencies are kept per block, not per instance. To remove one instance, take "
+                f"its key out of count or for_each, and run:{apply}"
+            )
+        reads = (k.holder for k in links if isinstance(k.holder, BlockAddress))
+        if data := next((block for block in reads if block.resource.mode is Mode.DATA), None):
+            return f"Read {data} where it does not depend on {self._way[0]}, and then run:{apply}"
+        return (
+            f"Cut the link at {cut.source}, where {cut.sentence}; ignore_changes does not cut it. "
+            "A separate resource that joins the two, such as an attachment, depends on both and "
+            f"ties neither. Then, before you destroy, run:{apply}"
+        )
+
+
+def find_cascades(evidence: Evidence) -> Iterator[Cascade]:
+    options = evidence.plan.options
+    if options.mode is not PlanMode.DESTROY or not options.targets:
+        return
+    is_named = {
+        change.object: any(target.contains(change.address) for target in options.targets)
+        for change in evidence.plan.changes
+    }
+    dependents: dict[BlockAddress, dict[BlockAddress, None]] = defaultdict(dict)
+    for change in evidence.destroys:
+        for needed in evidence.dependencies(change):
+            dependents[needed][change.address.block] = None
+    named = [at.instance.block for at, is_target in is_named.items() if is_target]
+    came_from = reach(named, dependents.__getitem__)
+    for change in evidence.destroys:
+        if not is_named[change.object]:
+            block = change.address.block
+            via = next((each for each in evidence.dependencies(change) if each in came_from), None)
+            yield Cascade(evidence, change, [*trail(came_from, via), block] if via else [block])

@@ -1,0 +1,98 @@
+"""`deferred-read`: a replacement whose only cause is that a read was put off."""
+
+from collections.abc import Iterator, Sequence
+from typing import Self
+
+from ordino._addresses import BlockAddress, Target, path_text
+from ordino._changes import Action, Change, Reason
+from ordino._graph import ModuleStart, read_waits_for
+from ordino._hazards.evidence import Evidence
+from ordino._hazards.finding import Finding
+from ordino._hazards.inherited import written_in
+from ordino._hazards.likeness import could_become
+from ordino._hazards.model import Cause, Code, Hazard, Level
+from ordino._hazards.unknowns import ancestry, change_of, unknown_causes
+from ordino._hazards.wording import and_others, command, listed
+from ordino._values import Origin, Path, at_path, is_wholly_known, origins_of
+
+
+class DeferredRead(Finding):
+    code = Code.DEFERRED_READ
+
+    def __init__(
+        self, evidence: Evidence, change: Change, origins: frozenset[Origin], reads: list[Change]
+    ) -> None:
+        super().__init__(
+            evidence, Level.ERROR if evidence.holds_data(change) else Level.WARNING, change
+        )
+        self._origins = origins
+        self.reads = reads
+
+    def explain(self, group: Sequence[Self]) -> Hazard:
+        evidence, (change,), data = self.evidence, self.changes, self.reads[0].address
+        names = listed(path[0] for path in change.replace_paths)
+        summary = (
+            f"{self.reference} would replace {change.address} only because {data} is read during "
+            f"the apply, even if the read then gives the same value.{and_others(group)}"
+        )
+        last = Cause(
+            f"so the {names} of {change.address} is unknown, which forces a replacement",
+            evidence.source_of(change, str(change.replace_paths[0][0])),
+        )
+        awaited = [b for b in read_waits_for(evidence.graph, data.block) if b in evidence.pending]
+        chain = evidence.graph.chain(data.block, awaited[0]) if awaited else []
+        link = next((link for link in chain if link.reference), None)
+        if link and isinstance(link.holder, ModuleStart):
+            call = path_text(link.holder.module)
+            lasting = f"Drop the depends_on of {call}, and pass it the values that it needs."
+        else:
+            lasting = f"Give {data.block} its arguments through a local, and no depends_on."
+        cure = f"{lasting} Or apply in two runs:{in_two_runs(evidence, awaited)}"
+        source = evidence.own_source(written_in(link), link.source) if link else None
+        causes = [*unknown_causes(evidence, self._origins), last]
+        return self.hazard(group, summary, causes, cure, source=source)
+
+
+def in_two_runs(evidence: Evidence, first: Sequence[BlockAddress]) -> str:
+    """A block's address names no instance of a repeated module, so each is spelled out."""
+    changes = (change for block in first for change in evidence.pending.get(block, ()))
+    targets = dict.fromkeys(
+        f"-target={Target(c.address.module, c.address.resource)}" for c in changes
+    )
+    return command(evidence.program, "apply", *targets) + command(evidence.program, "apply")
+
+
+def forcing_origins(evidence: Evidence, change: Change, path: Path) -> frozenset[Origin]:
+    """Where the unknown at a path that forces a replacement comes from."""
+    values = evidence.replay.argument(change.address, str(path[0]))
+    part = at_path(values[0], path[1:]) if len(values) == 1 else None
+    return origins_of(part) if part is not None else origins_of(*values)
+
+
+def find_deferred_reads(evidence: Evidence) -> Iterator[DeferredRead]:
+    if not any(change.reason is Reason.DEPENDENCY_PENDING for change in evidence.plan.changes):
+        return
+    for change in evidence.doing(Action.REPLACE):
+        paths = change.replace_paths if change.reason is Reason.CANNOT_UPDATE else ()
+        if not paths or not all(_is_merely_unknown(change, path) for path in paths):
+            continue
+        by_path = [forcing_origins(evidence, change, path) for path in paths]
+        # A provider may derive a forcing attribute, which then has no origin of its own.
+        is_derived = (path[0] not in evidence.written(change) for path in paths)
+        if not all(found or derived for found, derived in zip(by_path, is_derived, strict=True)):
+            continue
+        origins = frozenset().union(*by_path)
+        roots = [
+            change_of(evidence, o)
+            for o, further in ancestry(evidence, origins).items()
+            if not further
+        ]
+        reads = [root for root in roots if root and root.reason is Reason.DEPENDENCY_PENDING]
+        if reads and len(reads) == len(roots):
+            yield DeferredRead(evidence, change, origins, reads)
+
+
+def _is_merely_unknown(change: Change, path: Path) -> bool:
+    after = at_path(change.after, path)
+    is_unknown = bool(path) and after is not None and not is_wholly_known(after)
+    return is_unknown and could_become(after, at_path(change.before, path))

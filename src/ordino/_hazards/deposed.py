@@ -1,0 +1,28 @@
+"""`deposed-left`"""
+
+from collections.abc import Iterator, Sequence
+from typing import Self
+
+from ordino._hazards.evidence import Evidence
+from ordino._hazards.finding import Finding
+from ordino._hazards.model import Cause, Code, Hazard, Level
+from ordino._hazards.wording import and_others
+
+
+class DeposedLeft(Finding):
+    code = Code.DEPOSED_LEFT
+
+    def explain(self, group: Sequence[Self]) -> Hazard:
+        (change,) = self.changes
+        summary = (
+            f"An earlier apply made a new {change.address}, and stopped before it had destroyed "
+            f'the old one. The old one still exists, set aside as "deposed", and this plan '
+            f"destroys it.{and_others(group)}"
+        )
+        cause = Cause(f"the state holds {change.object} beside the current object")
+        cure = "Check that nothing uses the old object any more, and apply."
+        return self.hazard(group, summary, [cause], cure)
+
+
+def find_deposed(evidence: Evidence) -> Iterator[DeposedLeft]:
+    return (DeposedLeft(evidence, Level.WARNING, c) for c in evidence.destroys if c.deposed)

@@ -1,0 +1,104 @@
+"""Small changes to source files, made by position so that comments and layout stay."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from ordino._addresses import BlockAddress, ModulePath
+from ordino._config import Configuration
+from ordino._diagnostics import Range, SourceFile
+from ordino._hazards.model import Edit
+from ordino._hcl import Block, parse_file
+
+_FLAG = "create_before_destroy = true"
+
+
+def _is_editable(file: SourceFile) -> bool:
+    stem, extension = posixpath.splitext(posixpath.basename(file.name))
+    is_override = stem == "override" or stem.endswith("_override")
+    return extension in (".tf", ".tofu") and not is_override
+
+
+def _block_at(header: Range) -> Block | None:
+    blocks = parse_file(header.file).unchecked().blocks if _is_editable(header.file) else ()
+    return next((block for block in blocks if block.range.start == header.start), None)
+
+
+def append(configuration: Configuration, module: ModulePath, near: Range | None, text: str) -> Edit:
+    """Adds blocks to a module: to the file of `near` if that is one of its own."""
+    directory = posixpath.normpath(configuration.modules[module].directory)
+    files = [
+        file
+        for file in (*([near.file] if near else ()), *configuration.files.values())
+        if posixpath.normpath(posixpath.dirname(file.name)) == directory and _is_editable(file)
+    ]
+    fresh = SourceFile(posixpath.normpath(posixpath.join(directory, "moved.tf")), "")
+    file = files[0] if files else fresh
+    end = len(file.text)
+    return Edit(Range(file, end, end), "\n" + text)
+
+
+def set_create_first(configuration: Configuration, address: BlockAddress) -> list[Edit]:
+    declared = configuration.block(address)
+    is_unsaid = declared is not None and declared.lifecycle.create_before_destroy is None
+    if not (declared and is_unsaid and configuration.is_own(address.module)):
+        return []
+    block = _block_at(declared.range)
+    if block is None:
+        return []
+    lifecycle = next((b for b in block.body.unchecked().blocks if b.type == "lifecycle"), None)
+    whole = (lifecycle or block).whole_range
+    text, file = whole.text, whole.file
+    opening = (lifecycle or block).range.end - whole.start
+    opening = text.index("{", opening - 1) + 1
+    margin = re.findall(r"^[ \t]*", file.line_text(whole.line))[0]
+    inner = re.search(r"\n([ \t]+)\S", block.whole_range.text)
+    step = inner[1] if inner else "  "
+    lines = [_FLAG] if lifecycle else ["lifecycle {", step + _FLAG, "}"]
+    addition = "".join(f"{margin}{step}{line}\n" for line in lines)
+    if "\n" not in text:
+        kept = text[opening:-1].strip()
+        body = f"\n{margin}{step}{kept}\n" if kept else "\n"
+        return [Edit(Range(file, whole.start + opening, whole.end - 1), body + addition + margin)]
+    closing_line = whole.start + text.rindex("\n") + 1
+    return [Edit(Range(file, closing_line, closing_line), ("" if lifecycle else "\n") + addition)]
+
+
+def list_to_set(variable: Range) -> list[Edit]:
+    """Only where it is plain which list is meant: the outermost type, or the only list."""
+    block = _block_at(variable)
+    attribute = block.body.unchecked().attributes.get("type") if block else None
+    if attribute is None:
+        return []
+    written = attribute.expression.range
+    found = list(re.finditer(r"\blist(?=\s*\()|^list$", written.text))
+    if not found or (len(found) > 1 and found[0].start() > 0):
+        return []
+    start = written.start + found[0].start()
+    new = "set(any)" if written.text == "list" else "set"
+    return [Edit(Range(written.file, start, start + len("list")), new)]
+
+
+def edited_files(edits: Iterable[Edit]) -> dict[SourceFile, str]:
+    """The new text of each file, with that file's line ends."""
+    by_name: dict[str, dict[tuple[int, int, str], Edit]] = defaultdict(dict)
+    for edit in edits:
+        by_name[edit.range.file.name][edit.range.start, edit.range.end, edit.text] = edit
+    texts = {}
+    for found in by_name.values():
+        ordered = sorted(found.values(), key=lambda edit: edit.range.start)
+        file = ordered[0].range.file
+        newline = "\r\n" if "\r\n" in file.text else "\n"
+        pieces, position = [], 0
+        for edit in ordered:
+            if edit.range.start < position:
+                continue  # It overlaps the one before, and can be made on a second run.
+            pieces.append(file.text[position : edit.range.start])
+            if position < edit.range.start == len(file.text) and not file.text.endswith("\n"):
+                pieces.append(newline)
+            pieces.append(edit.text.replace("\n", newline))
+            position = edit.range.end
+        text = "".join(pieces) + file.text[position:]
+        texts[file] = text if file.text else text.lstrip()
+    return texts

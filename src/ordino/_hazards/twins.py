@@ -1,0 +1,219 @@
+"""Pairs destroyed objects with the created ones that are the same but for their address.
+
+Candidates come from an index of values, so that thousands of renames are never compared pair by
+pair. A child whose argument is unknown is judged once its parent is paired: the argument is
+evaluated again, supposing that the new parent were the old one.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+
+from msgspec import Struct
+
+from ordino._addresses import Instance
+from ordino._changes import Action, Change
+from ordino._hazards.evidence import Evidence
+from ordino._hazards.likeness import attributes, could_become, is_unset, leaves
+from ordino._hazards.replay import Replay
+from ordino._hazards.unknowns import root_origins
+from ordino._values import is_wholly_known, origins_of, to_msgpack
+
+_ALWAYS_IN_PLACE = frozenset({"tags", "tags_all", "labels", "annotations", "timeouts"})
+_MOST_LIKELY_CANDIDATES = 50
+_ZEROS = {"false", "0"}
+
+
+class Twin(Struct, frozen=True):
+    old: Change
+    new: Change
+    differences: tuple[str, ...] = ()
+    """The arguments that would be updated in place. If there are any, it is only a likely twin."""
+
+
+class Sketch(Struct, frozen=True):
+    """A create, with the texts that each of its attributes must hold in its twin."""
+
+    change: Change
+    texts: Mapping[str, frozenset[str]]
+    open: frozenset[str]
+    """Arguments that are still unknown."""
+    awaited: frozenset[object]
+
+    def differences(self, old: Change) -> tuple[str, ...]:
+        before, after = attributes(old.before), attributes(self.change.after)
+
+        def agrees(name: str) -> bool:
+            if name in self.open or not could_become(after[name], before.get(name)):
+                return False
+            if name not in self.texts:
+                return True
+            held = set(leaves(before[name])) - _ZEROS if name in before else set()
+            return self.texts[name] <= held if after[name].is_known else self.texts[name] == held
+
+        return tuple(name for name in sorted(after) if not agrees(name))
+
+
+def sketch(evidence: Evidence, change: Change, supposed: Replay) -> Sketch:
+    texts: dict[str, frozenset[str]] = {}
+    unresolved: set[str] = set()
+    awaited: set[object] = set()
+    for name, value in attributes(change.after).items():
+        found = set(leaves(value))
+        if name in evidence.written(change) and not is_wholly_known(value):
+            parts = supposed.argument(change.address, name)
+            if not parts or not all(map(is_wholly_known, parts)):
+                unresolved.add(name)
+                awaited.update(origin.subject for origin in root_origins(origins_of(*parts)))
+                continue
+            plain = evidence.replay.argument(change.address, name) if value.is_known else []
+            learned = {text for part in parts for text in leaves(part)}
+            found |= learned.difference(*map(leaves, plain))
+        if found - _ZEROS:
+            texts[name] = frozenset(found - _ZEROS)
+    return Sketch(change, texts, frozenset(unresolved), frozenset(awaited))
+
+
+def find_twins(evidence: Evidence) -> list[Twin]:
+    olds = [change for change in evidence.doing(Action.DELETE) if not change.deposed]
+    kinds = {_kind(old) for old in olds}
+    news = [change for change in evidence.doing(Action.CREATE) if _kind(change) in kinds]
+    return _Matching(evidence, olds, news).twins() if news else []
+
+
+def _kind(change: Change) -> Hashable:
+    provider = change.provider
+    return change.address.resource.type, provider.source.type, provider.alias
+
+
+class _Matching:
+    def __init__(self, evidence: Evidence, olds: list[Change], news: list[Change]) -> None:
+        self._evidence = evidence
+        self._supposed = Replay(evidence.plan)
+        self._olds = {old.address: old for old in olds}
+        self._news = {new.address: new for new in news}
+        self._sketches: dict[Instance, Sketch] = {}
+        self._waiting: dict[object, set[Instance]] = defaultdict(set)
+        self._index: dict[Hashable, set[Instance]] = defaultdict(set)
+        for old in olds:
+            self._index[_kind(old)].add(old.address)
+            for name, value in attributes(old.before).items():
+                for text in leaves(value):
+                    self._index[_kind(old), name, text].add(old.address)
+
+    def twins(self) -> list[Twin]:
+        found: list[Twin] = []
+        fresh: Iterable[Instance] = list(self._news)
+        while True:
+            pairs = self._exact([self._sketch(address) for address in fresh]) or self._likely()
+            if not pairs:
+                return sorted(found, key=lambda twin: twin.old.address.sort_key())
+            found += pairs
+            for twin in pairs:
+                del self._olds[twin.old.address], self._news[twin.new.address]
+            self._supposed.suppose({twin.new.address: twin.old.before for twin in pairs})
+            woken = {each for twin in pairs for each in self._waiting.pop(twin.new.address, ())}
+            fresh = [address for address in woken if address in self._news]
+
+    def _sketch(self, address: Instance) -> Sketch:
+        made = self._sketches[address] = sketch(self._evidence, self._news[address], self._supposed)
+        for awaited in made.awaited:
+            self._waiting[awaited].add(address)
+        return made
+
+    def _postings(self, new: Sketch) -> list[set[Instance]]:
+        kind = _kind(new.change)
+        keys = ((kind, name, text) for name, texts in new.texts.items() for text in texts)
+        return sorted((self._index.get(key, set()) for key in keys), key=len)
+
+    def _exact(self, sketches: Iterable[Sketch]) -> list[Twin]:
+        alike: dict[Hashable, list[Sketch]] = defaultdict(list)
+        for each in sketches:
+            if not each.open:
+                shape = to_msgpack(each.change.after, each.change.after.type)
+                alike[_kind(each.change), shape, frozenset(each.texts.items())].append(each)
+        pairs: list[Twin] = []
+        for group in alike.values():
+            first = group[0]
+            candidates = set.intersection(
+                *self._postings(first) or [self._index[_kind(first.change)]]
+            )
+            olds = [self._olds[each] for each in candidates if each in self._olds]
+            olds = [old for old in olds if not first.differences(old)]
+            pairs += _told_apart(olds, [each.change for each in group])
+        return _undisputed(pairs)
+
+    def _likely(self) -> list[Twin]:
+        """The best candidate of each create, if it is the only best in both directions."""
+        best: dict[Instance, list[Twin]] = defaultdict(list)
+        for address in self._news:
+            for twin in self._near(self._sketches[address]):
+                best[twin.old.address].append(twin)
+                best[address].append(twin)
+        only = {address: _only_best(twins) for address, twins in best.items()}
+        mutual = [
+            twin
+            for address, twin in only.items()
+            if twin and twin.differences and address == twin.new.address
+            if only[twin.old.address] is twin
+        ]
+        sure = [twin for twin in mutual if self._in_place(twin)]
+        doubtful = [twin for twin in mutual if self._in_place(twin) is None]
+        if doubtful and self._evidence.trial:
+            outcomes = self._evidence.trial({t.old.address: t.new.address for t in doubtful})
+            kept = (Action.UPDATE, Action.NO_OP)
+            sure += [twin for twin in doubtful if outcomes.get(twin.new.address) in kept]
+        return sure
+
+    def _near(self, new: Sketch) -> Iterable[Twin]:
+        change, after = new.change, attributes(new.change.after)
+        arguments = {n for n in self._evidence.written(change) if not is_unset(after.get(n))}
+        telling = (each for each in self._postings(new) if len(each) <= _MOST_LIKELY_CANDIDATES)
+        for address in set().union(*telling) & self._olds.keys():
+            twin = Twin(self._olds[address], change, new.differences(self._olds[address]))
+            if arguments.difference(twin.differences) and self._in_place(twin) is not False:
+                yield twin
+
+    def _in_place(self, twin: Twin) -> bool | None:
+        """Whether all that differs can be updated; None if only the provider could tell."""
+        facts = self._evidence.facts_of(twin.new)
+        differences = set(twin.differences) - _ALWAYS_IN_PLACE
+        if facts and facts.in_place is not None:
+            return differences.issubset(facts.in_place)
+        claims = facts.claims or () if facts else ()
+        if any(differences.intersection(claim.attributes) for claim in claims):
+            return False
+        return None if differences else True
+
+
+def _only_best(twins: Sequence[Twin]) -> Twin | None:
+    fewest = min(len(twin.differences) for twin in twins)
+    best = [twin for twin in twins if len(twin.differences) == fewest]
+    return best[0] if len(best) == 1 else None
+
+
+def _module_keys(at: Instance) -> Hashable:
+    return tuple(key for _, key in at.module.steps if key is not None)
+
+
+_LIKENESSES: tuple[Callable[[Instance], Hashable], ...] = (
+    lambda at: (at.resource, at.key, _module_keys(at)),
+    lambda at: (at.module, at.key) if at.key is not None or at.module.steps else None,
+)
+"""What stays of an address when its module is renamed, and when its block is."""
+
+
+def _told_apart(olds: list[Change], news: list[Change]) -> list[Twin]:
+    """Look-alikes pair only if the rest of their addresses does, one to one."""
+    if len(olds) == len(news) == 1:
+        return [Twin(olds[0], news[0])]
+    for likeness in _LIKENESSES:
+        old_by, new_by = ({likeness(c.address): c for c in side} for side in (olds, news))
+        is_one_to_one = len(old_by) == len(olds) and len(new_by) == len(news)
+        if is_one_to_one and None not in old_by and old_by.keys() == new_by.keys():
+            return [Twin(old, new_by[name]) for name, old in old_by.items()]
+    return []
+
+
+def _undisputed(pairs: list[Twin]) -> list[Twin]:
+    suitors = Counter(twin.old.address for twin in pairs)
+    return [twin for twin in pairs if suitors[twin.old.address] == 1]

@@ -1,0 +1,107 @@
+"""Why a value is known only after apply, traced back to the changes that cause it."""
+
+from collections.abc import Iterable, Iterator
+
+from ordino._addresses import Instance, ObjectAddress
+from ordino._changes import Action, Change, Reason
+from ordino._digraph import reach
+from ordino._graph import read_waits_for
+from ordino._hazards.evidence import Evidence
+from ordino._hazards.model import Cause
+from ordino._hazards.wording import chain_causes, fate
+from ordino._values import Origin, OriginKind, origins_of
+
+_MOST_CAUSES = 24
+
+
+def root_origins(origins: Iterable[Origin]) -> list[Origin]:
+    """The attributes, reads and functions behind any variables on the way."""
+    return [origin for origin in reach(origins, lambda o: o.parents) if not origin.parents]
+
+
+def change_of(evidence: Evidence, origin: Origin) -> Change | None:
+    subject = origin.subject
+    return evidence.changes.get(ObjectAddress(subject)) if isinstance(subject, Instance) else None
+
+
+def behind(evidence: Evidence, origin: Origin) -> frozenset[Origin]:
+    """The origins that this one merely passes on. None, where the unknown starts."""
+    change = change_of(evidence, origin)
+    if change is None:
+        return origin.parents
+    written = evidence.written(change)
+    if origin.kind is OriginKind.READ:
+        names = written if change.reason is Reason.CONFIG_UNKNOWN else ()
+    else:
+        names = [name for name in written if name == origin.attribute]
+    values = (value for name in names for value in evidence.replay.argument(change.address, name))
+    return origins_of(*values)
+
+
+def ancestry(evidence: Evidence, origins: Iterable[Origin]) -> dict[Origin, frozenset[Origin]]:
+    """Every origin on the way, the farthest first, each with those directly behind it."""
+    links: dict[Origin, frozenset[Origin]] = {}
+
+    def further(origin: Origin) -> list[Origin]:
+        links[origin] = behind(evidence, origin)
+        return _in_order(links[origin])
+
+    return {origin: links[origin] for origin in reversed(reach(_in_order(origins), further))}
+
+
+def _in_order(origins: Iterable[Origin]) -> list[Origin]:
+    return sorted(origins, key=lambda o: (str(o.subject), o.attribute or ""), reverse=True)
+
+
+def unknown_causes(evidence: Evidence, origins: Iterable[Origin]) -> list[Cause]:
+    """The instances of a block, and the attributes of an instance, are told of once."""
+    causes: dict[object, list[Cause]] = {}
+    for origin, further in ancestry(evidence, origins).items():
+        subject = origin.subject
+        key = subject.block if isinstance(subject, Instance) else (subject, origin.kind)
+        if key not in causes:
+            causes[key] = list(_told(evidence, origin, is_root=not further))
+    told = list(dict.fromkeys(cause for each in causes.values() for cause in each))
+    if len(told) <= _MOST_CAUSES:
+        return told
+    half = _MOST_CAUSES // 2
+    return [*told[:half], Cause(f"and so on, through {len(told) - 2 * half} more"), *told[-half:]]
+
+
+def _told(evidence: Evidence, origin: Origin, *, is_root: bool) -> Iterator[Cause]:
+    subject, change = origin.subject, change_of(evidence, origin)
+    if origin.kind is OriginKind.FUNCTION:
+        yield Cause(f"{subject}() has no result until the apply", origin.source)
+    elif origin.kind is OriginKind.VARIABLE:
+        yield Cause(f"the unknown value passes through {subject}", origin.source)
+    elif origin.kind is OriginKind.CONVERSION:
+        yield Cause(
+            f"{subject} is typed as a list, and a set with unknown parts has no known order, so "
+            "even its known parts become unknown",
+            origin.source,
+        )
+    elif change and origin.kind is OriginKind.READ:
+        yield from put_off_causes(evidence, change)
+    elif change and is_root:
+        text = f"{subject} {fate(change)}, so its {origin.attribute} is known only after apply"
+        yield Cause(text, evidence.source_of(change))
+    elif change:
+        text = f"the unknown value becomes the {origin.attribute} of {subject}"
+        yield Cause(text, evidence.source_of(change, origin.attribute))
+
+
+def put_off_causes(evidence: Evidence, read: Change) -> Iterator[Cause]:
+    data, source = read.address, evidence.source_of(read)
+    if read.reason is Reason.CONFIG_UNKNOWN:
+        yield Cause(f"{data} has an unknown argument, so it is read only during the apply", source)
+        return
+    awaited = [b for b in read_waits_for(evidence.graph, data.block) if b in evidence.pending]
+    for block in awaited[:3]:
+        change = next(c for c in evidence.pending[block] if c.action is not Action.NO_OP)
+        yield Cause(f"{change.address} {fate(change)}", evidence.source_of(change))
+        yield from reversed(chain_causes(evidence.graph.chain(data.block, block)))
+    if len(awaited) > 3:
+        yield Cause(f"{', '.join(map(str, awaited[3:]))} change too")
+    yield Cause(
+        f"so {data} is read only during the apply, although its arguments are known", source
+    )

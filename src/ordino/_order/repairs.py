@@ -1,0 +1,59 @@
+"""Departures from the reference's order, as data that `order_changes` takes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ordino._addresses import BlockAddress, Instance, ObjectAddress
+from ordino._changes import Action, Change
+from ordino._order.model import StepAction
+
+StepName = tuple[StepAction, ObjectAddress]
+Dependence = tuple[ObjectAddress, BlockAddress]
+
+
+class AddedWait(Struct, frozen=True):
+    before: tuple[StepName, ...]
+    after: tuple[StepName, ...]
+    reason: str
+
+
+class Repairs(Struct, frozen=True, kw_only=True):
+    flags: Mapping[ObjectAddress, bool] = {}
+    """Destroys to order as create-first or not, whatever the state or the block says."""
+    ignored: frozenset[Dependence] = frozenset()
+    """Stored dependencies that do not count."""
+    released: frozenset[Dependence] = frozenset()
+    """Dependencies whose destroy does not wait for that of this dependent."""
+    waits: tuple[AddedWait, ...] = ()
+    postponed: frozenset[ObjectAddress] = frozenset()
+    """Create-first replacements whose old object stays, deposed, until a later round."""
+    moves: Mapping[Instance, Instance] = {}
+    """State entries to move. That changes the plan itself, so `order_changes` does not read it."""
+
+    @classmethod
+    def merged(cls, parts: Iterable["Repairs"]) -> "Repairs":
+        parts = list(parts)
+        return cls(
+            flags={at: flag for part in parts for at, flag in part.flags.items()},
+            ignored=frozenset(each for part in parts for each in part.ignored),
+            released=frozenset(each for part in parts for each in part.released),
+            waits=tuple(each for part in parts for each in part.waits),
+            postponed=frozenset(each for part in parts for each in part.postponed),
+            moves={source: goal for part in parts for source, goal in part.moves.items()},
+        )
+
+    def redirected(self, changes: Sequence[Change]) -> tuple[Change, ...]:
+        """With each replacement in the direction that it will take."""
+        if not self.flags:
+            return tuple(changes)
+        return tuple(
+            replace(change, create_first=self.flags[change.object])
+            if change.action is Action.REPLACE and change.object in self.flags
+            else change
+            for change in changes
+        )
+
+
+NO_REPAIRS = Repairs()

@@ -1,0 +1,51 @@
+"""Runs work that needs providers, on one event loop, and stops it gently when asked to."""
+
+import asyncio
+import signal
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager
+from typing import Protocol, TypeVar
+
+from ordino._changes import Event
+from ordino._providers import Providers
+
+T = TypeVar("T")
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class Watcher(AbstractContextManager[object], Protocol):
+    def __call__(self, event: Event) -> None: ...
+
+    def log(self, text: str) -> None: ...
+
+
+class Running:
+    def __init__(self, runner: asyncio.Runner, watcher: Watcher) -> None:
+        self._runner = runner
+        self.watcher = watcher
+        self.stop = asyncio.Event()
+        """Once it is set, nothing new starts."""
+
+    def __call__(self, providers: Providers, work: Callable[[Providers], Awaitable[T]]) -> T:
+        stopping: list[asyncio.Task[None]] = []
+
+        def interrupt() -> None:
+            if stopping:
+                raise KeyboardInterrupt
+            self.stop.set()
+            self.watcher.log("Interrupted: finishing what is running. Interrupt again to end now.")
+            stopping.append(asyncio.create_task(providers.stop_all()))
+
+        async def main() -> T:
+            loop = asyncio.get_running_loop()
+            for each in _SIGNALS:
+                loop.add_signal_handler(each, interrupt)
+            try:
+                async with providers:
+                    with self.watcher:
+                        return await work(providers)
+            finally:
+                for each in _SIGNALS:
+                    loop.remove_signal_handler(each)
+
+        return self._runner.run(main())
