@@ -34,6 +34,8 @@ class Dialect(Struct, frozen=True):
     """Whether a `lifecycle` block may have `enabled`."""
     repeats_providers: bool
     """Whether a provider block may have `for_each`."""
+    plans_ephemerals: bool
+    """Whether a plan lists an ephemeral resource, and leaves it shut behind pending changes."""
     waits_through_unchanged: bool = True
     """Whether a block passes on all of its waits, or only those of `count` and `for_each`."""
     replaces_by_stored_flag: bool = False
@@ -57,6 +59,7 @@ TERRAFORM = Dialect(
     deprecated_root_outputs=False,
     has_enabled=False,
     repeats_providers=False,
+    plans_ephemerals=False,
 )
 OPENTOFU = Dialect(
     name="opentofu",
@@ -75,5 +78,6 @@ OPENTOFU = Dialect(
     deprecated_root_outputs=True,
     has_enabled=True,
     repeats_providers=True,
+    plans_ephemerals=True,
 )
 DIALECTS = {dialect.name: dialect for dialect in (TERRAFORM, OPENTOFU)}

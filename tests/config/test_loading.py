@@ -331,17 +331,11 @@ def test_a_broken_declaration_causes_no_further_errors(loaded):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("Check", 'check "a" {}'),
-        ("Ephemeral resources", 'ephemeral "x_y" "a" {}'),
-        ("Ephemeral values", 'variable "a" { ephemeral = true }'),
-        ("Ephemeral values", 'output "a" {\n value = 1\n ephemeral = true\n}'),
-        ("Ephemeral values", "locals { a = terraform.applying }"),
         ("Actions", 'action "x_y" "a" {}'),
         ("Actions", 'resource "x_y" "a" {\n lifecycle {\n action_trigger {}\n}\n}'),
         ("variables, locals", 'module "a" { source = "./${path.module}" }'),
         ("Cloud", "terraform {\n cloud {}\n}"),
         ("Encryption", "terraform {\n encryption {}\n}"),
-        ("provider_meta", 'terraform {\n provider_meta "x" {}\n}'),
         ("for_each", 'provider "x" { for_each = {} }'),
         ("for_each", 'resource "x_y" "a" { provider = x.a["b"] }'),
         ("enabled", 'resource "x_y" "a" {\n lifecycle { enabled = true }\n}'),

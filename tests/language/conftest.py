@@ -45,6 +45,8 @@ def same_as():
         }
         applied = project.run(engine, "apply", "-no-color", "saved")
         state = project.state
+        for check in state["check_results"] or ():
+            (check["objects"] or []).sort(key=lambda each: each["object_addr"])
         return {
             "changes": changes,
             "planned checks": plan.get("checks"),

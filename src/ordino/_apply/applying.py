@@ -8,11 +8,11 @@ from msgspec import Struct
 from ordino._addresses import ROOT, BlockAddress, Mode
 from ordino._apply.steps import Steps
 from ordino._changes import Action, Change, Observer, Plan, PlanMode, Progress
-from ordino._diagnostics import Diagnostic, Diagnostics, Severity
-from ordino._graph import Graph, NamedValue, Selection, ValueKind
+from ordino._diagnostics import Diagnostic, Diagnostics, Severity, error
+from ordino._graph import Graph, NamedValue, Node, Selection, ValueKind
 from ordino._order import Order, Step, StepAction
 from ordino._providers import Providers
-from ordino._run import Run, function_providers
+from ordino._run import CheckBlocks, Run, function_providers
 from ordino._schedule import run_in_order
 from ordino._scope import Scope, store_output
 from ordino._state import CheckResult, CheckStatus, Session, State
@@ -48,7 +48,6 @@ class Applier(Struct, frozen=True, kw_only=True):
         steps.done += [Action.IMPORT for change in plan.changes if change.importing]
         failed: set[int] = set()
         succeeded = await self._take_steps(run, steps, failed)
-        await run.close()
 
         unfinished = {
             step.change.address.block
@@ -58,12 +57,20 @@ class Applier(Struct, frozen=True, kw_only=True):
         if self.stop.is_set() and unfinished:
             detail = "The steps that had finished are in the state. Apply again to do the rest."
             self.diagnostics.add(Diagnostic("Interrupted", detail))
-        self._settle(run, graph, state, unfinished | plan.unplanned)
+        await self._settle(run, graph, state, unfinished | plan.unplanned)
+        await run.close()
         session.save(state)
         return Applied(state, tuple(steps.done), frozenset(succeeded), frozenset(failed))
 
     async def _prepared_run(self) -> Run:
         plan = self.plan
+        for name, variable in plan.configuration.root.variables.items():
+            if variable.ephemeral and name not in plan.variables:
+                detail = (
+                    f'"{name}" is ephemeral, so the saved plan lacks the value that it was made '
+                    f"with. Give it again, with -var, -var-file or as $TF_VAR_{name}."
+                )
+                raise error("No value for required variable", detail, variable.range)
         is_strict = plan.options.mode is PlanMode.NORMAL
         scope = Scope(
             plan.configuration,
@@ -93,12 +100,14 @@ class Applier(Struct, frozen=True, kw_only=True):
         async def take(position: int, step: Step, change: Change) -> bool:
             nonlocal over
             with run.attempt(change.address) as attempt:
+                await run.ephemerals.open_for(_user(step, change))
                 await steps.take(step)
             if not attempt.succeeded:
                 failed.add(position)
             over += step.action is not StepAction.JOIN
             self.observer(Progress(over, total))
             await run.end_use(change.provider)
+            await run.ephemerals.end_use(_user(step, change))
             return attempt.succeeded
 
         def start(position: int) -> bool | Awaitable[bool]:
@@ -106,11 +115,12 @@ class Applier(Struct, frozen=True, kw_only=True):
             return take(position, step, step.change) if step.change else True
 
         run.expect_uses(step.change.provider for step in order.steps if step.change)
+        run.ephemerals.expect(_user(step, step.change) for step in order.steps if step.change)
         if total:
             self.observer(Progress(0, total))
         return await run_in_order(order.followers, start, limit=self.parallelism, stop=self.stop)
 
-    def _settle(
+    async def _settle(
         self, run: Run, graph: Graph, state: State, unfinished: Collection[BlockAddress]
     ) -> None:
         """The work that is no step: last checks, outputs, and data sources that are dropped."""
@@ -122,29 +132,36 @@ class Applier(Struct, frozen=True, kw_only=True):
                 CheckResult(each.object_kind, each.config_addr, CheckStatus.UNKNOWN, None)
                 for each in state.check_results
             )
-        else:
-            self._check_the_rest(run, graph, unfinished)
+        elif not plan.options.adopt:
+            await self._check_the_rest(run, graph, unfinished)
         for output in plan.outputs:
             node = NamedValue(ValueKind.OUTPUT, (), output.name)
             if output.action is Action.DELETE:
                 state.outputs.pop(output.name, None)
             elif not any(block in unfinished for block in graph.dependencies(node)):
                 with run.attempt():
+                    await run.ephemerals.open_for(node)
                     value = run.scope.value(node.kind, ROOT, node.name)
                     store_output(state, output.name, value)
         if plan.options.mode is not PlanMode.DESTROY:
             state.check_results = run.scope.checks.results()
 
-    def _check_the_rest(self, run: Run, graph: Graph, unfinished: Collection[BlockAddress]) -> None:
+    async def _check_the_rest(
+        self, run: Run, graph: Graph, unfinished: Collection[BlockAddress]
+    ) -> None:
         """The conditions that no step has had to look at, and that may be known only now."""
         options, scope = self.plan.options, run.scope
-        for node in Selection(graph, options.targets, options.excludes).nodes:
-            if (
-                isinstance(node, NamedValue)
-                and scope.owner_of_conditions(node)
-                and not any(block in unfinished for block in graph.dependencies(node))
-            ):
+        selected = Selection(graph, options.targets, options.excludes).nodes
+
+        def is_ready(node: Node) -> bool:
+            blocks = (node, *graph.dependencies(node))
+            return node in selected and not any(block in unfinished for block in blocks)
+
+        await CheckBlocks(run, graph).judge(is_ready)
+        for node in selected:
+            if isinstance(node, NamedValue) and scope.owner_of_conditions(node) and is_ready(node):
                 with run.attempt():
+                    await run.ephemerals.open_for(node)
                     for module in scope.module_instances(node.module):
                         scope.value(node.kind, module, node.name)
         for change in self.plan.changes:
@@ -157,3 +174,9 @@ class Applier(Struct, frozen=True, kw_only=True):
                 with run.attempt(change.address):
                     run.check_preconditions(change.address, block)
                     run.check_postconditions(change.address, block, change.after)
+
+
+def _user(step: Step, change: Change) -> Node:
+    """What a step evaluates: its block, or only the configuration of its provider."""
+    is_removal = step.action in (StepAction.DESTROY, StepAction.FORGET)
+    return change.provider if is_removal else change.address.block

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 
 from ordino._diagnostics import DiagnosticError, Range, error
-from ordino._values import Value, deep_marks, is_wholly_known
+from ordino._values import SENSITIVE, Value, deep_marks, is_wholly_known
 
 _SHELL = ("/bin/sh", "-c")
 _LINES_IN_AN_ERROR = 40
@@ -27,7 +27,7 @@ async def run_local_exec(config: Value, source: Range, say: Callable[[str], None
     variables = {n: v.data for n, v in (settings["environment"] or {}).items() if not v.is_null}
     is_secret = bool(deep_marks(config))
     if is_secret:
-        say("(output suppressed due to sensitive value in config)")
+        say(suppressed(config))
     elif settings["quiet"]:
         say("local-exec: Executing: Suppressed by quiet=true")
     else:
@@ -52,6 +52,11 @@ async def run_local_exec(config: Value, source: Range, say: Callable[[str], None
         raise failure("could not be started" + ("" if is_secret else f": {problem}")) from None
     if status:
         raise failure(f"ended with exit status {status}")
+
+
+def suppressed(config: Value) -> str:
+    kind = "sensitive" if deep_marks(config) & SENSITIVE else "ephemeral"
+    return f"(output suppressed due to {kind} value in config)"
 
 
 def _quoted(argument: str) -> str:

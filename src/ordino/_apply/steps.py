@@ -62,9 +62,11 @@ class Steps:
     async def _read(self, change: Change, block: ResourceBlock) -> Value:
         run, instance = self._run, change.address
         handler = await run.handler(instance, change.provider, block)
-        found = await run.read(instance, handler, run.arguments(instance, block, handler))
-        await self._record({change.object: handler.store(found)})
-        return found.value
+        with run.forgiving(instance, block):
+            found = await run.read(instance, handler, run.arguments(instance, block, handler))
+            await self._record({change.object: handler.store(found)})
+            return found.value
+        return change.after
 
     async def _create_or_update(self, step: Step, planned: Change, block: ResourceBlock) -> Value:
         run, instance, address = self._run, planned.address, planned.object

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from enum import StrEnum
+from typing import Literal
 
 from msgspec import Struct
 
@@ -42,6 +43,14 @@ class Acting(Struct, frozen=True):
     value: Value
 
 
+class Leasing(Struct, frozen=True):
+    """A provider is opening, renewing or closing an ephemeral resource."""
+
+    phase: Phase
+    instance: Instance
+    action: Literal["open", "renew", "close"]
+
+
 class Provisioning(Struct, frozen=True):
     phase: Phase
     address: ObjectAddress
@@ -61,5 +70,5 @@ class Progress(Struct, frozen=True):
     total: int
 
 
-Event = Refreshing | Adopting | Acting | Provisioning | ProvisionerOutput | Progress
+Event = Refreshing | Adopting | Acting | Leasing | Provisioning | ProvisionerOutput | Progress
 Observer = Callable[[Event], None]

@@ -78,6 +78,16 @@ class Plan(Struct, frozen=True, kw_only=True):
         return self.inputs.variables
 
     @property
+    def lasting_variables(self) -> Mapping[str, Value]:
+        """Those that may be saved: an ephemeral one only if it has its default."""
+        declared = self.configuration.root.variables
+        return {
+            name: value
+            for name, value in self.variables.items()
+            if not ((block := declared.get(name)) and block.ephemeral and value != block.default)
+        }
+
+    @property
     def timestamp(self) -> str:
         return self.inputs.timestamp
 

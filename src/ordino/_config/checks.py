@@ -4,12 +4,10 @@ from ordino._addresses import Mode, Resource
 from ordino._config.declarations import Declaration
 from ordino._config.model import Check
 from ordino._config.references import Scanner, out_of_reach
-from ordino._config.unsupported import Unsupported
 from ordino._diagnostics import error
 
 
 def read_check(name: str, declaration: Declaration, scanner: Scanner) -> Check:
-    scanner.refuse(Unsupported.CHECK, declaration.range)
     layers = declaration.content((), {"assert": (), "data": ("type", "name")})
     data = None
     for block in layers.blocks("data"):

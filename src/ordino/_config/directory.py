@@ -99,7 +99,6 @@ def read_directory(
     metas = {}
     with diagnostics.catching():
         for local_name, block in read_provider_metas(files).items():
-            scanner.refuse(Unsupported.PROVIDER_META, block.range)
             metas[_source(local_name, requirements, host_of)] = block.body
         for action in declared.actions.values():
             scanner.refuse(Unsupported.ACTION, action.range)

@@ -79,7 +79,7 @@ def parse_variable(variable: Variable, text: str, origin: str = "the prompt") ->
         try:
             value = evaluate(parse_expression(SourceFile(f"<value for var.{variable.name}>", text)))
         except DiagnosticError:
-            if not variable.sensitive:
+            if not variable.is_secret:
                 raise
             raise _invalid(variable, origin, 'it is not a constant such as ["a", "b"]') from None
     _check_fits(variable, value, origin)
@@ -96,7 +96,7 @@ def _check_fits(
     except ConversionError as failure:
         # The explanation can name a key of the value.
         wanted = f"its type must be {type_name(variable.type.type)}"
-        reason = wanted if variable.sensitive else str(failure)
+        reason = wanted if variable.is_secret else str(failure)
         raise _invalid(variable, origin, reason, subject) from None
 
 
@@ -142,7 +142,7 @@ def _guarding_secrets(file: SourceFile, root: Module) -> Iterator[None]:
     try:
         yield
     except DiagnosticError as failure:
-        if not any(v.sensitive and name in file.text for name, v in root.variables.items()):
+        if not any(v.is_secret and name in file.text for name, v in root.variables.items()):
             raise
         raise DiagnosticError(*map(_without_source, failure.diagnostics)) from None
 

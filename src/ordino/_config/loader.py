@@ -99,6 +99,9 @@ class _Loader:
             if output.deprecated and not (self.dialect.deprecated_root_outputs or self.foreign):
                 detail = "No module calls the root module, so nobody can be warned. Remove this."
                 self.problems.add(Diagnostic("Root module output deprecated", detail, output.range))
+            if output.ephemeral:
+                detail = "The root module's outputs are kept in the state. Remove `ephemeral`."
+                self.problems.add(Diagnostic("Ephemeral output not allowed", detail, output.range))
         check_removed(modules, self.problems)
         if not self.foreign:
             check_imports(modules, self.problems)

@@ -90,6 +90,10 @@ class Variable(Struct, frozen=True, kw_only=True):
     ephemeral: bool = False
     const: bool = False
 
+    @property
+    def is_secret(self) -> bool:
+        return self.sensitive or self.ephemeral
+
 
 class Local(Struct, frozen=True, kw_only=True):
     name: str

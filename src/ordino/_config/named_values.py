@@ -6,7 +6,6 @@ from ordino._config.declarations import Declaration, Layers
 from ordino._config.literals import flag, optional_text, required, text
 from ordino._config.model import Local, LocalName, Output, Variable, VariableName
 from ordino._config.references import Scanner, references_in
-from ordino._config.unsupported import Unsupported
 from ordino._diagnostics import Range, SourceFile, error
 from ordino._hcl import (
     Attribute,
@@ -60,7 +59,7 @@ def read_variable(name: str, declaration: Declaration, scanner: Scanner) -> Vari
         validations=validations,
         references=tuple(found for found in references if found.target != itself),
         deprecated=_deprecation(layers),
-        ephemeral=_is_ephemeral(layers, scanner),
+        ephemeral=flag(attributes.get("ephemeral")),
         const=flag(attributes.get("const")),
     )
 
@@ -142,14 +141,8 @@ def read_output(name: str, declaration: Declaration, scanner: Scanner) -> Output
         references=(*references, *of_conditions, *scanner.depends_on(layers.depends_on())),
         type=_variable_type(attributes["type"].expression) if "type" in attributes else None,
         deprecated=_deprecation(layers),
-        ephemeral=_is_ephemeral(layers, scanner),
+        ephemeral=flag(attributes.get("ephemeral")),
     )
-
-
-def _is_ephemeral(layers: Layers, scanner: Scanner) -> bool:
-    if ephemeral := flag(layers.attributes.get("ephemeral")):
-        scanner.refuse(Unsupported.EPHEMERAL_VALUE, layers.attributes["ephemeral"].range)
-    return ephemeral
 
 
 def _deprecation(layers: Layers) -> str | None:

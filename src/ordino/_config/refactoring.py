@@ -19,6 +19,10 @@ def read_moved(block: Block) -> Moved:
     if (source.resource is None) != (destination.resource is None):
         detail = "A resource moves to a resource, and a module to a module."
         raise error('Invalid "moved" addresses', detail, block.range)
+    modes = {end.resource.mode for end in (source, destination) if end.resource}
+    if len(modes) > 1 or Mode.EPHEMERAL in modes:
+        detail = "A resource moves to a resource, and a data source to a data source."
+        raise error('Invalid "moved" addresses', detail, block.range)
     return Moved(source, destination, block.range)
 
 
@@ -31,8 +35,8 @@ def read_removed(block: Block, scanner: Scanner) -> Removed:
     if target.key is not None or any(key is not None for _, key in target.module.steps):
         detail = "A removed block covers all instances. Write the address without keys."
         raise error("Instance keys not allowed", detail, expression.range)
-    if target.resource and target.resource.mode is Mode.DATA:
-        detail = "A data source has nothing to destroy or keep. Delete its block, and this one."
+    if target.resource and target.resource.mode is not Mode.MANAGED:
+        detail = f"{target} has nothing to destroy or keep. Delete its block, and this one."
         raise error("Data source address not allowed", detail, expression.range)
 
     provisioners, _ = read_provisioners(layers, scanner, frozenset({"count", "each"}))

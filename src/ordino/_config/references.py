@@ -217,12 +217,9 @@ class Scanner:
         if root == "self":
             return
         name = steps[0].name if steps and isinstance(steps[0], Attr) else ""
-        if root in ("terraform", "tofu"):
-            if root not in self.dialect.engine_symbols:
-                detail = f'{self.dialect.title} has no "{root}" object. Write terraform.{name}.'
-                raise error("Invalid reference", detail, traversal.range)
-            if name == "applying" and not self.foreign:
-                raise Unsupported.EPHEMERAL_VALUE.at(traversal.range)
+        if root in ("terraform", "tofu") and root not in self.dialect.engine_symbols:
+            detail = f'{self.dialect.title} has no "{root}" object. Write terraform.{name}.'
+            raise error("Invalid reference", detail, traversal.range)
         if name not in _BUILT_IN[root]:
             choices = " or ".join(f"{root}.{known}" for known in _BUILT_IN[root])
             raise error(f'Invalid "{root}" attribute', f"Write {choices}.", traversal.range)

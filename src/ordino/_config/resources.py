@@ -16,7 +16,6 @@ from ordino._config.meta_arguments import (
 from ordino._config.model import Bracketed, Lifecycle, Reference, ResourceBlock, Trigger
 from ordino._config.provisioners import read_provisioners
 from ordino._config.references import Scanner, Symbols
-from ordino._config.unsupported import Unsupported
 from ordino._diagnostics import DiagnosticError, Diagnostics, error
 from ordino._hcl import Attr, Expression, as_keyword, as_native, as_steps, evaluate, traversals
 from ordino._values import Path
@@ -47,7 +46,6 @@ def read_resource(resource: Resource, declaration: Declaration, scanner: Scanner
     layers, body = declaration.partial(_META_ARGUMENTS, _META_BLOCKS[resource.mode])
     layers.reserve("locals")
     if resource.mode is Mode.EPHEMERAL:
-        scanner.refuse(Unsupported.EPHEMERAL_RESOURCE, declaration.range)
         layers.reserve("connection", "provisioner")
     provider_key = None
     if attribute := layers.attributes.get("provider"):

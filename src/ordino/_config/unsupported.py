@@ -8,20 +8,6 @@ from ordino._diagnostics import DiagnosticError, Range, error
 class Unsupported(Enum):
     """To add one of these to Ordino, delete its row and follow the errors."""
 
-    CHECK = (
-        "Check blocks",
-        "Write each assertion as a precondition or a postcondition, or remove the block.",
-    )
-    EPHEMERAL_RESOURCE = (
-        "Ephemeral resources",
-        "Use a data source if the value may be kept in the state. "
-        "Otherwise run this configuration with Terraform or OpenTofu.",
-    )
-    EPHEMERAL_VALUE = (
-        "Ephemeral values",
-        "Use a sensitive variable or output if the value may be kept in plans and the state. "
-        "Otherwise run this configuration with Terraform or OpenTofu.",
-    )
     ACTION = (
         "Actions",
         "Use a local-exec provisioner, or run this configuration with Terraform.",
@@ -39,10 +25,6 @@ class Unsupported(Enum):
         "Encryption blocks",
         "Run this configuration with OpenTofu, or migrate the state to the unencrypted method "
         "with it and then remove this block.",
-    )
-    PROVIDER_META = (
-        "Module metadata (provider_meta) blocks",
-        "Remove the block. Providers use it to report which module made a request.",
     )
     PROVIDER_FOR_EACH = (
         "Providers with for_each",

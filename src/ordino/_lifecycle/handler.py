@@ -7,13 +7,14 @@ from typing import Any
 from ordino._addresses import BlockAddress, Instance, ProviderAddress
 from ordino._changes import Change, Importing
 from ordino._diagnostics import Diagnostics
-from ordino._lifecycle import applying, planning, reading
+from ordino._lifecycle import applying, leasing, planning, reading
 from ordino._lifecycle.applying import Outcome
 from ordino._lifecycle.ignoring import Ignored
 from ordino._lifecycle.messages import Locate
 from ordino._lifecycle.stored import encode_object
 from ordino._lifecycle.subject import Subject
 from ordino._providers import Provider, RemoteObject
+from ordino._providers.interface import Lease
 from ordino._schema import ResourceSchema
 from ordino._state import StoredObject
 from ordino._values import Value
@@ -144,6 +145,20 @@ class Handler:
     async def read_data(self, config: Value) -> RemoteObject:
         """Validates first."""
         return await reading.read_data(self._subject, config)
+
+    async def open(self, config: Value) -> tuple[Value, Lease]:
+        """Of an ephemeral resource. Validates first."""
+        return await leasing.open_object(self._subject, config)
+
+    async def renew(self, lease: Lease) -> Lease:
+        return await leasing.renew(self._subject, lease)
+
+    async def close(self, lease: Lease) -> None:
+        await leasing.close(self._subject, lease)
+
+    async def take_over(self, old_type: str, stored: StoredObject) -> StoredObject:
+        """An object of another resource type, as one of this type."""
+        return self.store_like(await reading.take_over(self._subject, old_type, stored), stored)
 
     def deferred_read(self, config: Value) -> Value:
         """The planned value of a read that is put off."""

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from ordino._addresses import Mode
 from ordino._changes import Action, Change, Reason
 from ordino._diagnostics import DiagnosticError, Severity
 from ordino._lifecycle.consistency import broken_promises
@@ -27,8 +28,9 @@ _INCONSISTENT = "Provider produced inconsistent final plan"
 
 async def validate(subject: Subject, config: Value) -> None:
     plain, marked = split(config)
+    is_kept = subject.address.resource.mode is not Mode.EPHEMERAL
     for path, marks in marked.items():
-        if marks & EPHEMERAL and not is_write_only(subject.schema.block, path):
+        if is_kept and marks & EPHEMERAL and not is_write_only(subject.schema.block, path):
             raise subject.error(
                 "Invalid use of ephemeral value",
                 f"The value of {path_text(path[:1]).removeprefix('.')} is ephemeral, and would be"

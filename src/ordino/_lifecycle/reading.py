@@ -14,6 +14,7 @@ from ordino._lifecycle.proposal import propose
 from ordino._lifecycle.stored import decode_stored, with_stored_marks, without_removed
 from ordino._lifecycle.subject import Subject
 from ordino._providers import RemoteObject
+from ordino._providers.interface import Departing
 from ordino._state import StoredObject
 from ordino._values import Value, from_json, is_wholly_known, null, unknown, unknown_as_null
 
@@ -108,6 +109,30 @@ async def adopt(subject: Subject, importing: Importing) -> RemoteObject:
     answer = await subject.ask(call)
     subject.heed(answer.problems)
     return _taken_over(subject, "imported", answer.object)
+
+
+async def take_over(subject: Subject, old_type: str, stored: StoredObject) -> RemoteObject:
+    if not subject.provider.schema.moves:
+        raise subject.error(
+            "Unsupported `moved` across resource types",
+            f"{subject.provider_address.source} cannot turn a {old_type} into a "
+            f"{subject.type_name}. Forget the object with a removed block, and import it anew.",
+        )
+    old = Departing(
+        stored.provider.source,
+        old_type,
+        stored.schema_version,
+        stored.attributes,
+        stored.private,
+        stored.identity,
+        stored.identity_schema_version or 0,
+    )
+    answer = await subject.ask(subject.provider.move(subject.type_name, old))
+    subject.heed(answer.problems)
+    if answer.object.value.is_null:
+        subject.require(_INVALID, "moved", [Flaw((), "is absent")])
+    found = _taken_over(subject, "moved", answer.object)
+    return replace(found, value=with_stored_marks(subject.schema.block, found.value, stored))
 
 
 def _taken_over(subject: Subject, when: str, found: RemoteObject) -> RemoteObject:

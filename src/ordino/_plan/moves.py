@@ -7,6 +7,7 @@ from msgspec import Struct
 from ordino._addresses import (
     Instance,
     Key,
+    Mode,
     ModuleInstance,
     ModulePath,
     ObjectAddress,
@@ -107,12 +108,9 @@ class Moves:
                     f"This moves {source} to {destination}, and {other.range} moves "
                     f"{_target(other.source)} to {_target(other.destination)}. Keep one of them."
                 )
-            elif _kind(source) != _kind(destination):
+            elif _data_type(source) != _data_type(destination):
                 summary = "Resource type mismatch"
-                detail = (
-                    f"Ordino cannot yet move {source} to another type of resource. Apply this "
-                    "move once with Terraform or OpenTofu."
-                )
+                detail = f"{source} is only read, so it cannot move to another type."
             else:
                 continue
             found.add(Diagnostic(summary, detail, statement.range))
@@ -247,8 +245,8 @@ def _ends(statement: _Statement) -> tuple[_Pattern, _Pattern]:
     return statement.origin, statement.goal
 
 
-def _kind(target: Target) -> tuple[str, str] | None:
-    return (target.resource.mode, target.resource.type) if target.resource else None
+def _data_type(target: Target) -> str | None:
+    return target.resource.type if target.resource and target.resource.mode is Mode.DATA else None
 
 
 def _path(steps: Steps) -> ModulePath:

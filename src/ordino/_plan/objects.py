@@ -133,23 +133,25 @@ class ObjectPlanner:
         run.check_preconditions(instance, block)
         config = run.arguments(instance, block, handler)
         is_known = is_wholly_known(config)
-        if is_known and not must_wait:
-            found = await run.read(instance, handler, config)
-            self._draft.prior_state.objects[address] = handler.store(found)
-            value = found.value
-        else:
-            self._draft.prior_state.objects.pop(address, None)
-            value = handler.deferred_read(config)
-            if not self._only_refreshes:
-                change = Change(
-                    address=instance,
-                    provider=setting.provider,
-                    action=Action.READ,
-                    before=null(value.type),
-                    after=value,
-                    reason=Reason.DEPENDENCY_PENDING if is_known else Reason.CONFIG_UNKNOWN,
-                )
-                self._add(change, block)
+        is_due = is_known and not must_wait
+        value = None
+        if is_due:
+            with run.forgiving(instance, block):
+                value = (await run.read(instance, handler, config)).value
+        value = handler.deferred_read(config) if value is None else value
+        stored = handler.store(RemoteObject(value)) if is_due else None
+        self._draft.prior_state.update({address: stored})
+        if (block.check or not is_due) and not self._only_refreshes:
+            waiting = Reason.DEPENDENCY_PENDING if is_known else Reason.CONFIG_UNKNOWN
+            change = Change(
+                address=instance,
+                provider=setting.provider,
+                action=Action.READ,
+                before=null(value.type),
+                after=value,
+                reason=Reason.CHECK_NESTED if is_due else waiting,
+            )
+            self._add(change, block)
         run.scope.objects.put_planned(instance, value)
         run.check_postconditions(instance, block, value)
 
@@ -158,7 +160,7 @@ class ObjectPlanner:
     ) -> None:
         """An object that is deposed, or that the configuration no longer declares."""
         instance = address.instance
-        if instance.resource.mode is Mode.DATA:
+        if instance.resource.mode is not Mode.MANAGED:
             del self._draft.prior_state.objects[address]
             return
         handler = await self._run.handler(instance, setting.provider, setting.block)

@@ -19,10 +19,11 @@ from ordino._plan.moves import Moves, move_entries
 from ordino._plan.objects import ObjectPlanner, Setting
 from ordino._plan.outputs import output_change
 from ordino._plan.relevance import relevant_attributes
+from ordino._plan.retyping import change_types
 from ordino._plan.validation import Validator
 from ordino._plan.walk import Job, Walk, Workers
 from ordino._providers import Providers
-from ordino._run import Run, function_providers
+from ordino._run import CheckBlocks, Run, function_providers
 from ordino._scope import FunctionProviders, Inputs, Scope, store_output
 from ordino._state import State
 from ordino._values import is_wholly_known
@@ -65,6 +66,8 @@ class Planner(Struct, frozen=True, kw_only=True):
 
         is_destroying = self.options.mode is PlanMode.DESTROY
         run = self._run(functions)
+        await change_types(run, draft, self.providers)
+        self.diagnostics.raise_errors()
         if is_destroying and not (self.options.refresh and state.objects):
             return await self._destroy(run, self._finished(run, draft), draft.previous_addresses)
         await run.learn_schemas(state)
@@ -74,6 +77,9 @@ class Planner(Struct, frozen=True, kw_only=True):
         self._warn_of_idle_replacements(draft)
         self._plan_outputs(run, draft, planned, walk.selection)
         _note_checks(run, graph, planned)
+        if not is_destroying and not self.options.adopt:
+            await CheckBlocks(run, graph).judge(planned.__contains__, warns_of_unknown=True)
+        await run.ephemerals.close()
         draft.prior_state.check_results = run.scope.checks.results()
         plan = replace(
             self._finished(run, draft),

@@ -6,7 +6,7 @@ from ordino._diagnostics import Diagnostics, did_you_mean, error
 from ordino._graph import Graph, Link, ModuleStart, NamedValue
 from ordino._plan.imports import check_targets
 from ordino._providers import Provider, Providers
-from ordino._run import Run, function_providers
+from ordino._run import CheckBlocks, Run, function_providers
 from ordino._schema import ResourceSchema
 from ordino._scope import BlindScope, FunctionProviders
 from ordino._values import unknown
@@ -37,6 +37,7 @@ class Validator:
                 elif isinstance(node, BlockAddress) and (block := self._configuration.block(node)):
                     self._scope.expansion(module, node.resource)
                     await self.block(node, block, await self._run.provider(graph.provider_of(node)))
+        CheckBlocks(self._run, graph).validate()
 
     async def names(self, graph: Graph) -> None:
         """Types and attributes must exist even where `try` or an untaken branch hides them."""

@@ -96,6 +96,7 @@ class Walk:
             for target in graph.waits[node]:
                 followers[position[target]].append(index)
         self._run.expect_uses(map(graph.provider_of, self.selection.blocks))
+        self._run.ephemerals.expect(map(self._user, self.selection.blocks))
         planned = await run_in_order(
             followers,
             lambda index: self._visit(nodes[index]),
@@ -121,7 +122,13 @@ class Walk:
         with self._run.attempt():
             succeeded = await self._workers.do(await self._jobs(address, provider))
         await self._run.end_use(provider)
+        await self._run.ephemerals.end_use(self._user(address))
         return succeeded
+
+    def _user(self, address: BlockAddress) -> Node:
+        """What only the state has needs nothing but its provider."""
+        is_declared = self._run.configuration.block(address) is not None
+        return address if is_declared else self._graph.provider_of(address)
 
     async def _jobs(self, address: BlockAddress, provider: ProviderAddress) -> list[Job]:
         block = self._run.configuration.block(address)
@@ -134,6 +141,11 @@ class Walk:
         if not instances:
             # Mistakes in a block should not wait for the day on which it gains an instance.
             await self._validator.block(address, block, await self._run.provider(provider))
+        if block.resource.mode is Mode.EPHEMERAL:
+            is_early = any(b in self._draft.pending for b in read_waits_for(self._graph, address))
+            if is_early and self._run.configuration.dialect.plans_ephemerals:
+                self._run.ephemerals.put_off.add(address)
+            return [(address, partial(self._run.ephemerals.open_for, address))]
         jobs = list(self._leftover_jobs(address, setting, instances))
         plan = self._instance_planner(address, block, setting)
         for instance in instances:

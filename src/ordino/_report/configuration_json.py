@@ -50,6 +50,8 @@ def describe_configuration(configuration: Configuration, schemas: Schemas) -> Js
         resources = []
         for block in sorted(module.resources.values(), key=_listing_order):
             resource = block.resource
+            if resource.mode is Mode.EPHEMERAL and not configuration.dialect.plans_ephemerals:
+                continue
             provider = configuration.provider_of[BlockAddress(path, resource)]
             schema = schemas.get((provider.source, resource.mode, resource.type))
             described = _resource(block, keys[provider], schema.block if schema else _NO_SCHEMA)
@@ -122,7 +124,12 @@ def _resource(block: ResourceBlock, provider_key: str, schema: BlockSchema) -> J
 def _call(call: ModuleCall, module: Json) -> Json:
     arguments = {name: _expression(a.expression) for name, a in sorted(call.arguments.items())}
     return {
-        **filled(source=call.source, expressions=arguments, **_repetition(call.repetition)),
+        **filled(
+            source=call.source,
+            version_constraint=call.version and call.version.constraint,
+            expressions=arguments,
+            **_repetition(call.repetition),
+        ),
         "module": module,
         **filled(depends_on=_depends_on(call.references)),
     }
@@ -150,7 +157,7 @@ def _variable(variable: Variable) -> Json:
 
 
 def _repetition(repetition: Repetition | None) -> Json:
-    if repetition is None:
+    if repetition is None or not repetition.has_keys:
         return {}
     return {f"{repetition.argument}_expression": _expression(repetition.expression)}
 
@@ -246,7 +253,7 @@ def _prefixes(traversal: Traversal) -> list[str]:
         else:
             key = convert(step.key, STRING).data
             names.append(f"{names[-1]}[{quote(key) if step.key.type is STRING else key}]")
-    shortest = {"self": 0, "data": 2}.get(traversal.root, 1)
+    shortest = {"self": 0, "data": 2, "ephemeral": 2}.get(traversal.root, 1)
     if traversal.root == "module" and names[3:] and not isinstance(traversal.steps[1], Attr):
         shortest = 2  # The references stop at the instance whose output it is.
     return names[shortest:][::-1]

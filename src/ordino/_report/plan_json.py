@@ -31,11 +31,13 @@ def plan_json(plan: Plan) -> bytes:
     planned_outputs = {o.name: _planned_output(o) for o in outputs if o.action is not Action.DELETE}
     planned = sorted(_planned_resources(plan, changes), key=lambda pair: pair[1]["address"])
     relevant = sorted(plan.relevant_attributes, key=lambda pair: (str(pair[0]), str(pair[1])))
-    options = plan.options
+    options, declared = plan.options, plan.configuration.root.variables
+    variables = {n: v.default for n, v in declared.items() if v.ephemeral and v.default}
+    variables |= plan.lasting_variables
     described = filled(
         format_version="1.2",
         terraform_version=plan.configuration.dialect.version,
-        variables={name: {"value": known_part(v)} for name, v in sorted(plan.variables.items())},
+        variables={name: {"value": known_part(v)} for name, v in sorted(variables.items())},
         planned_values=filled(outputs=planned_outputs) | {"root_module": module_tree(planned)},
         resource_drift=[_resource_change(change) for change in reported_drift(plan)],
         resource_changes=[entry for _, entry in changes],

@@ -9,6 +9,7 @@ from ordino._changes import (
     Acting,
     Adopting,
     Event,
+    Leasing,
     Phase,
     Progress,
     ProvisionerOutput,
@@ -16,7 +17,7 @@ from ordino._changes import (
     Refreshing,
 )
 from ordino._report.style import Style, one_line
-from ordino._report.watcher import WORDS, Running, Watcher, duration, identifier
+from ordino._report.watcher import LEASE_WORDS, WORDS, Running, Watcher, duration, identifier
 from ordino._values import Value
 
 if TYPE_CHECKING:
@@ -51,6 +52,10 @@ def _line(event: Event, seconds: int, style: Style) -> str | None:
             return style.bold(f"{address}: {done}{_suffix(value)}")
         case Acting(Phase.FAILED, address, action):
             return style.red(f"{address}: {WORDS[action].noun} errored after {duration(seconds)}")
+        case Leasing(Phase.STARTED, instance, verb):
+            return style.bold(f"{instance}: {LEASE_WORDS[verb]}...")
+        case Leasing(Phase.FINISHED, instance, verb):
+            return style.bold(f"{instance}: {LEASE_WORDS[verb]} complete")
         case Provisioning(Phase.STARTED, address, provisioner):
             return style.bold(f"{address}: Provisioning with '{provisioner}'...")
         case ProvisionerOutput(address, provisioner, line) if line.strip():

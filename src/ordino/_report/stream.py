@@ -13,6 +13,7 @@ from ordino._changes import (
     Action,
     Change,
     Event,
+    Leasing,
     Phase,
     Plan,
     ProvisionerOutput,
@@ -28,7 +29,7 @@ from ordino._report.outputs import output_entries
 from ordino._report.plan_json import describe_import, is_sensitive, reported_drift
 from ordino._report.style import Style, plain
 from ordino._report.summary import Summary, eventful, render_applied, render_planned, summarize
-from ordino._report.watcher import WORDS, Running, Watcher, Words, duration, identifier
+from ordino._report.watcher import LEASE_WORDS, WORDS, Running, Watcher, Words, duration, identifier
 from ordino._state import StoredOutput
 from ordino._values import Value
 
@@ -130,6 +131,10 @@ class JsonStream(Watcher):
                 self._hook(
                     f"refresh_{_ENDINGS[phase]}", address.instance, message + suffix, **named
                 )
+            case Leasing(phase, instance, verb):
+                ending = "..." if phase is Phase.STARTED else f" {_ENDINGS[phase]}"
+                kind = f"ephemeral_op_{_ENDINGS[phase]}"
+                self._hook(kind, instance, LEASE_WORDS[verb] + ending, action=verb)
             case Provisioning(phase, address, name):
                 message = f"({name}) Provisioning {_ENDINGS[phase]}"
                 if phase is Phase.STARTED:

@@ -24,6 +24,7 @@ WORDS = {
     Action.READ: Words("Reading", "Read"),
     Action.FORGET: Words("Removing", "Removal"),
 }
+LEASE_WORDS = {"open": "Opening", "renew": "Renewing", "close": "Closing"}
 
 
 class Running(Struct, frozen=True):

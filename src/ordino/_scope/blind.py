@@ -1,16 +1,16 @@
 """The scope of `validate`, which must hold whatever the inputs and the objects turn out to be."""
 
-from ordino._addresses import Key, ModuleInstance, ModulePath, Resource
+from ordino._addresses import Key, Mode, ModuleInstance, ModulePath, Resource
 from ordino._config import Configuration, Module, Variable
 from ordino._diagnostics import Diagnostics, Range
 from ordino._hcl import Context
 from ordino._scope.functions import FunctionProviders
 from ordino._scope.namespaces import Member, Names
-from ordino._scope.scope import Inputs, Scope
+from ordino._scope.scope import Inputs, Scope, declared_marks
 from ordino._values import (
     DYNAMIC,
+    EPHEMERAL,
     NUMBER,
-    SENSITIVE,
     STRING,
     Value,
     object_of,
@@ -48,9 +48,9 @@ class BlindScope(Scope):
         return super()._lookup(at, module, name, source)
 
     def _resource(self, at: ModuleInstance, module: Module, resource: Resource) -> Member:
-        return unknown()
+        return unknown().marked(EPHEMERAL * (resource.mode is Mode.EPHEMERAL))
 
 
 def _blind(variable: Variable) -> Value:
     value = unknown(without_optional(variable.type.type) if variable.type else DYNAMIC)
-    return value.marked(SENSITIVE) if variable.sensitive else value
+    return value.marked(declared_marks(variable))

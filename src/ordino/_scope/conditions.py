@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+from ordino._addresses import ModuleInstance
 from ordino._config import Condition
 from ordino._diagnostics import Diagnostic, DiagnosticError, Diagnostics, Severity, error
 from ordino._hcl import Context, Expression, evaluate
@@ -19,6 +20,15 @@ class Checked(Struct, frozen=True):
     kind: str
     block: str
     instance: str
+
+    @classmethod
+    def named(cls, kind: str, module: ModuleInstance, name: str) -> "Checked":
+        """A variable, an output or a check block."""
+        block = ModuleInstance.unkeyed(module.path)
+        block_text, instance_text = (
+            f"{each}.{kind}.{name}" if each.steps else f"{kind}.{name}" for each in (block, module)
+        )
+        return cls(str(kind), block_text, instance_text)
 
 
 class Checks:
@@ -39,8 +49,8 @@ class Checks:
         conditions: Sequence[Condition],
         context: Context,
         severity: Severity = Severity.ERROR,
-    ) -> None:
-        """Raises if a condition is false, unless that only merits a warning."""
+    ) -> list[Condition]:
+        """Returns the undecided. Raises if one is false, unless that only merits a warning."""
         outcomes = self._outcomes.setdefault(owner, {})
         # It stays unknown if something that a condition refers to has failed.
         outcomes[title] = ObjectCheck(owner.instance, CheckStatus.UNKNOWN)
@@ -62,6 +72,17 @@ class Checks:
         if failures and severity is Severity.ERROR:
             raise DiagnosticError(*failures)
         self._diagnostics.add(*failures)
+        return [
+            c for c, (s, _) in zip(conditions, results, strict=True) if s is CheckStatus.UNKNOWN
+        ]
+
+    def fail(self, owner: Checked, title: str, messages: Iterable[str]) -> None:
+        """For a reason other than a condition."""
+        outcome = ObjectCheck(owner.instance, CheckStatus.FAIL, tuple(messages))
+        self._outcomes.setdefault(owner, {})[title] = outcome
+
+    def has_failed(self, owner: Checked) -> bool:
+        return any(o.status is CheckStatus.FAIL for o in self._outcomes.get(owner, {}).values())
 
     def results(self) -> tuple[CheckResult, ...]:
         statuses = {(r.object_kind, r.config_addr): r.status for r in self._earlier} | self._blocks

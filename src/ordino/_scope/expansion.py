@@ -10,6 +10,7 @@ from ordino._diagnostics import Diagnostic, DiagnosticError, error
 from ordino._hcl import Context, evaluate
 from ordino._values import (
     DYNAMIC,
+    EPHEMERAL,
     NUMBER,
     STRING,
     ConversionError,
@@ -51,6 +52,8 @@ def expand(repetition: Repetition | None, context: Context) -> Expansion | Unkno
 
 
 def _count(repetition: Repetition, value: Value) -> Expansion | UnknownExpansion:
+    if value.marks & EPHEMERAL:
+        raise _invalid(repetition, "it is ephemeral, and the state would keep the instances")
     try:
         value = convert(value, NUMBER)
     except ConversionError as problem:

@@ -20,7 +20,7 @@ def _with_origin(value: Value, origin: Origin) -> Value:
 
 
 def of_instance(planned: Value, instance: Instance) -> Value:
-    kind = OriginKind.READ if instance.resource.mode is Mode.DATA else OriginKind.ATTRIBUTE
+    kind = OriginKind.ATTRIBUTE if instance.resource.mode is Mode.MANAGED else OriginKind.READ
 
     def stamp(path: Path, part: Value) -> Value:
         if part.is_known:

@@ -19,7 +19,7 @@ from ordino._addresses import (
     ModulePath,
     Resource,
 )
-from ordino._config import Configuration, Module, Variable
+from ordino._config import Configuration, Module, Output, Variable
 from ordino._diagnostics import Diagnostics, Range, Severity, did_you_mean, error
 from ordino._functions import Environment, library
 from ordino._graph import NamedValue, Node, ValueKind
@@ -34,10 +34,13 @@ from ordino._scope.objects import Objects
 from ordino._state import CheckResult, State, StoredOutput
 from ordino._values import (
     DYNAMIC,
+    EPHEMERAL,
     SENSITIVE,
     ConversionError,
+    Marks,
     Unknown,
     Value,
+    boolean,
     deep_marks,
     number,
     object_of,
@@ -126,15 +129,19 @@ class Scope:
                 return Names(name, module.locals, partial(self.value, ValueKind.LOCAL, at))
             case "module":
                 return Names(name, module.calls, partial(self._call, at))
-            case "data" | "resource":
-                mode = Mode.DATA if name == "data" else Mode.MANAGED
+            case "data" | "ephemeral" | "resource":
+                mode = Mode.MANAGED if name == "resource" else Mode(name)
                 types = self._resources_by_name(module)[mode]
                 return Names(name, types, lambda kind: self._of_type(at, module, mode, kind))
             case "path":
                 paths = {"module": module.directory, "root": "."}
                 return _strings(name, {**paths, "cwd": self._inputs.start_directory})
             case "terraform" | "tofu":
-                return _strings(name, {"workspace": self._inputs.workspace})
+                facts = {
+                    "workspace": string(self._inputs.workspace),
+                    "applying": boolean(self._applying).marked(EPHEMERAL),
+                }
+                return Names(name, facts, facts.__getitem__)
         types = self._resources_by_name(module)[Mode.MANAGED]
         if name not in types:
             detail = f'There is nothing named "{name}" here.{did_you_mean(name, types)}'
@@ -244,13 +251,13 @@ class Scope:
                 if is_output
                 else module.variables[node.name].validations
             ):
-                return _checked_value(node.kind, ModuleInstance.unkeyed(node.module), node.name)
+                return Checked.named(node.kind, ModuleInstance.unkeyed(node.module), node.name)
         return None
 
     def _output(self, module: ModuleInstance, name: str) -> Value:
         output, context = self._module(module).outputs[name], self.context(module)
         if output.preconditions:
-            owner = _checked_value(ValueKind.OUTPUT, module, name)
+            owner = Checked.named(ValueKind.OUTPUT, module, name)
             title = "Module output value precondition failed"
             self.checks.check(owner, title, output.preconditions, context, self.condition_severity)
         value = evaluate(output.expression, context)
@@ -259,6 +266,10 @@ class Scope:
         except ConversionError as problem:
             detail = f"The value does not suit the output's type: {problem}."
             raise error("Invalid output value", detail, output.expression.range) from None
+        if not output.ephemeral and deep_marks(value) & EPHEMERAL:
+            cure = "Wrap it in ephemeralasnull()." if module == ROOT else "Add `ephemeral = true`."
+            detail = f"This output is not ephemeral, and its value is. {cure}"
+            raise error("Ephemeral value not allowed", detail, output.expression.range)
         if module == ROOT and not output.sensitive and deep_marks(value) & SENSITIVE:
             raise error(
                 "Output refers to sensitive values",
@@ -266,7 +277,7 @@ class Scope:
                 "`sensitive = true` to it, or wrap what is no secret in nonsensitive().",
                 output.range,
             )
-        return value.marked(SENSITIVE) if output.sensitive else value
+        return value.marked(declared_marks(output))
 
     def _variable(self, module: ModuleInstance, variable: Variable) -> Value:
         given, source = self._given(module, variable)
@@ -279,11 +290,14 @@ class Scope:
                 "a value other than null.",
                 source,
             )
+        if not variable.ephemeral and deep_marks(given) & EPHEMERAL:
+            detail = f"This value is ephemeral. Add `ephemeral = true` at {variable.range}."
+            raise error("Ephemeral value not allowed", detail, source)
         try:
             value = variable.type.apply(given) if variable.type else given
         except ConversionError as problem:
             # The path to the fault may hold a sensitive variable's keys.
-            why = "it has the wrong type" if variable.sensitive else problem
+            why = "it has the wrong type" if variable.is_secret else problem
             raise error(
                 "Invalid value for input variable",
                 f"The value does not suit var.{variable.name} ({variable.range}): {why}.",
@@ -291,7 +305,7 @@ class Scope:
             ) from None
         node = NamedValue(ValueKind.VARIABLE, module.path, variable.name)
         value = origins.through_variable(given, value, node, variable.range)
-        value = value.marked(SENSITIVE) if variable.sensitive else value
+        value = value.marked(declared_marks(variable))
         if variable.validations:
             self._validate(module, variable, value)
         return value
@@ -312,23 +326,19 @@ class Scope:
 
         variables = Names("var", self._module(module).variables, get)
         self.checks.check(
-            _checked_value(ValueKind.VARIABLE, module, variable.name),
+            Checked.named(ValueKind.VARIABLE, module, variable.name),
             "Invalid value for variable",
             variable.validations,
             self.context(module).child({"var": variables}),
         )
 
 
+def declared_marks(block: Variable | Output) -> Marks:
+    return SENSITIVE * block.sensitive | EPHEMERAL * block.ephemeral
+
+
 def _strings(prefix: str, texts: Mapping[str, str]) -> Names:
     return Names(prefix, texts, lambda name: string(texts[name]))
-
-
-def _checked_value(kind: ValueKind, module: ModuleInstance, name: str) -> Checked:
-    block = ModuleInstance.unkeyed(module.path)
-    block_text, instance_text = (
-        f"{each}.{kind}.{name}" if each.steps else f"{kind}.{name}" for each in (block, module)
-    )
-    return Checked(kind.value, block_text, instance_text)
 
 
 def store_output(state: State, name: str, value: Value) -> None:

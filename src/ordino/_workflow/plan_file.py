@@ -3,13 +3,15 @@
 import os
 import pathlib
 import zlib
+from collections.abc import Sequence
+from typing import Literal
 
 import msgspec
 from msgspec.structs import astuple, replace
 
 from ordino._addresses import Mode, ProviderSource, parse_instance, parse_provider, parse_target
 from ordino._changes import Change, Importing, OutputChange, Plan, PlanOptions, Schemas
-from ordino._config import load
+from ordino._config import gather_variables, load
 from ordino._diagnostics import DiagnosticError, Diagnostics, SourceFile, error
 from ordino._dialect import DIALECTS
 from ordino._order import Edge, Order, Step
@@ -78,6 +80,26 @@ def parse_plan(data: bytes, name: str) -> Proposal:
         return _restored(msgspec.msgpack.decode(packed, type=SavedPlan))
     except (zlib.error, msgspec.DecodeError, ValueError, LookupError, TypeError):
         raise unusable("is damaged. Make a new plan") from None
+
+
+def with_ephemeral_variables(
+    saved: Proposal, arguments: Sequence[tuple[Literal["var", "var-file"], str]]
+) -> Proposal:
+    """A saved plan lacks their values, so its apply is given them again. No other may change."""
+    plan = saved.plan
+    root = plan.configuration.root
+    if not arguments and not any(variable.ephemeral for variable in root.variables.values()):
+        return saved
+    given = gather_variables(root, arguments, os.environ, Diagnostics())
+    ambient = gather_variables(root, (), os.environ, Diagnostics())
+    variables = dict(plan.variables)
+    for name, value in given.items():
+        if root.variables[name].ephemeral:
+            variables[name] = value
+        elif value not in (variables.get(name), ambient.get(name)):
+            detail = f'The plan was made with another value of "{name}". Make a new plan.'
+            raise error("Can't change variable when applying a saved plan", detail)
+    return replace(saved, plan=replace(plan, inputs=replace(plan.inputs, variables=variables)))
 
 
 class _Changes:
@@ -197,7 +219,7 @@ def _saved(proposal: Proposal) -> SavedPlan:
             [*map(str, options.excludes)],
             [*map(str, options.replace)],
         ),
-        variables={name: _pack(value) for name, value in plan.variables.items()},
+        variables={name: _pack(value) for name, value in plan.lasting_variables.items()},
         timestamp=plan.timestamp,
         start_directory=plan.inputs.start_directory,
         workspace=plan.inputs.workspace,

@@ -1,4 +1,4 @@
-"""What a validation, a plan and an apply each need to work on an object."""
+"""The providers, the scope and the problems of one validation, plan or apply."""
 
 import asyncio
 import re
@@ -33,11 +33,17 @@ from ordino._diagnostics import (
 from ordino._hcl import Body, parse_file
 from ordino._lifecycle import Handler, decode_stored, problems_to_diagnostics
 from ordino._providers import Problem, Provider, Providers, RemoteObject
+from ordino._run.ephemerals import Ephemerals
 from ordino._schema import ResourceSchema
 from ordino._scope import Checked, FunctionProviders, Scope, UpstreamError
 from ordino._state import State, StoredObject
 from ordino._values import Path, Value, null, unmark_deep
 
+_KINDS = {
+    Mode.MANAGED: "resource type",
+    Mode.DATA: "data source",
+    Mode.EPHEMERAL: "ephemeral resource",
+}
 _FUNCTION_CALL = re.compile(r"provider\s*::\s*([\w-]+)\s*::")
 
 
@@ -85,6 +91,7 @@ class Run:
             for path, module in self.configuration.modules.items()
             for removed in module.removed
         }
+        self.ephemerals = Ephemerals(self)
 
     @contextmanager
     def attempt(self, address: object = None) -> Iterator["Attempt"]:
@@ -112,6 +119,7 @@ class Run:
             await self._close(address)
 
     async def close(self) -> None:
+        await self.ephemerals.close()
         await asyncio.gather(*map(self._close, list(self._opened)))
 
     async def _close(self, address: ProviderAddress) -> None:
@@ -128,6 +136,8 @@ class Run:
 
     async def _open(self, address: ProviderAddress) -> Provider | None:
         with self.attempt(address):
+            if self._configures:
+                await self.ephemerals.open_for(address)
             provider = await self._providers.start(address.source)
             block = self.configuration.providers.get(address)
             if self._configures or (block and not _is_empty(block.body)):
@@ -171,7 +181,7 @@ class Run:
             offered = await self._providers.schema(source)
             schema = offered.resource(resource.mode, resource.type)
             if schema is None:
-                kind = "data source" if resource.mode is Mode.DATA else "resource type"
+                kind = _KINDS[resource.mode]
                 hint = did_you_mean(resource.type, offered.type_names(resource.mode))
                 detail = f'The provider {source} has no {kind} "{resource.type}".{hint}'
                 raise error(f"Invalid {kind}", detail, subject)
@@ -199,6 +209,13 @@ class Run:
         schema = await self.schema(
             address.source, instance.resource, block.range if block else None
         )
+        module = self.configuration.modules.get(instance.module.path)
+        if module and (meta := module.provider_metas.get(address.source)):
+            if provider.schema.meta is None:
+                detail = f"{address.source} takes no provider_meta. Remove this block."
+                raise error("Provider doesn't support provider_meta", detail, meta.range)
+            context = self.scope.context(instance.module)
+            provider = provider.with_meta(decode(meta, provider.schema.meta, context))
         return Handler(
             provider, address, instance, schema, self.diagnostics, partial(_locate, block)
         )
@@ -226,6 +243,19 @@ class Run:
             raise
         self.observe(Acting(Phase.FINISHED, address, Action.READ, found.value))
         return found
+
+    @contextmanager
+    def forgiving(self, instance: Instance, block: ResourceBlock) -> Iterator[None]:
+        """What goes wrong with a check block's own data source fails the check, and no more."""
+        try:
+            yield
+        except DiagnosticError as failure:
+            if block.check is None:
+                raise
+            found = failure.diagnostics
+            self.diagnostics.add(*(replace(each, severity=Severity.WARNING) for each in found))
+            owner = Checked.named("check", instance.module, block.check)
+            self.scope.checks.fail(owner, "data", (f"{d.summary}: {d.detail}" for d in found))
 
     def removal(self, block: BlockAddress) -> Removed | None:
         """The `removed` block that covers a resource: its own, or that of a module around it."""
