@@ -32,7 +32,8 @@ _REFRESH_ONLY = {
     "replace": (),
     "target": (),
     "exclude": (),
-    "order": None,
+    "order": "terraform",
+    "allow_hazard": (),
 }
 
 
