@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from ordino._cli.logs import log, start_log
+from ordino._cli.outlets import steadfast_streams
 from ordino._cli.parsing import HELP, Group, setting, switch
 
 _PLANNED = {
@@ -110,7 +111,8 @@ def main() -> None:
         return
     start_log()
     try:
-        status = ordino.main(prog_name="ordino", standalone_mode=False)
+        with steadfast_streams():
+            status = ordino.main(prog_name="ordino", standalone_mode=False)
     except click.ClickException as problem:
         # Not click's 2, which means "there are changes".
         problem.show()
