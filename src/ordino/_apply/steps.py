@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from ordino._addresses import Instance, ObjectAddress
+from ordino._apply.guards import Guards
 from ordino._apply.local_exec import run_local_exec
 from ordino._changes import (
     Acting,
@@ -32,6 +33,7 @@ class Steps:
     def __init__(self, run: Run, graph: Graph, state: State, journal: Journal) -> None:
         self._run = run
         self._graph = graph
+        self._guards = Guards(graph, run.scope)
         self._state = state
         self._journal = journal
         self._deposed_now: dict[Instance, str] = {}
@@ -49,6 +51,7 @@ class Steps:
             self.done.append(Action.FORGET)
         elif step.action is not StepAction.IMPORT:  # That was done by first saving the state.
             assert block is not None
+            self._guards.check(change.address.block)
             self._run.check_preconditions(change.address, block)
             if step.action is StepAction.READ:
                 value = await self._read(change, block)
@@ -87,7 +90,14 @@ class Steps:
         with self._acting(address, change.action, change.before) as result:
             outcome = await handler.apply(change, config, prior)
             if outcome.object is None:
-                await self._record({address: old})
+                if outcome.is_unknown:  # The step stays in flight, so the next run names it too.
+                    self._run.diagnostics.warn(
+                        "An object may exist outside the state",
+                        f"The provider did not say whether it created {instance}. Look for it"
+                        " before you apply again, and import it if it exists.",
+                    )
+                else:
+                    await self._record({address: old})
                 raise DiagnosticError(*outcome.errors)
             provisioners = [] if is_update else [p for p in block.provisioners if not p.on_destroy]
             stored = handler.store(

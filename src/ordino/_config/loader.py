@@ -26,6 +26,9 @@ from ordino._diagnostics import (
 from ordino._dialect import TERRAFORM, Dialect
 from ordino._hcl import parse_file
 
+_DEEPEST = 128
+_MOST_CALLS = 50_000
+
 Locate = Callable[[ModulePath, ModuleCall], str]
 """The directory, as `path.module` has it, of the module that a call with this path brings in."""
 
@@ -126,6 +129,12 @@ class _Loader:
         pending: deque[tuple[ModulePath, str, Range | None]] = deque([((), ".", None)])
         while pending:
             path, name, caller = pending.popleft()
+            if len(path) > _DEEPEST:
+                detail = f"Modules can call each other at most {_DEEPEST} deep. Flatten them."
+                raise error("Modules nested too deeply", detail, caller)
+            if len(self.tree) + len(pending) > _MOST_CALLS:
+                detail = f"With those within modules, there are over {_MOST_CALLS:,}. Use for_each."
+                raise error("Too many module calls", detail, caller)
             if name not in self.directories:
                 self.directories[name] = None
                 with self.problems.catching():

@@ -14,6 +14,15 @@ from ordino._functions.encodings import to_base64
 from ordino._functions.globs import glob
 from ordino._values import STRING, SetType, Value, set_of, string
 
+_LARGEST_MIB = 64
+
+
+def _contents(path: str) -> bytes:
+    with opened(path) as stream:
+        if os.fstat(stream.fileno()).st_size > _LARGEST_MIB << 20:
+            raise RefusalError(f"the file is larger than {_LARGEST_MIB} MiB", argument=0)
+        return stream.read()
+
 
 def _clean(path: str) -> str:
     """Without `.`, `..` and repeated slashes, of which `normpath` would keep a leading pair."""
@@ -78,8 +87,7 @@ def opened(path: str) -> Iterator[io.BufferedReader]:
 
 @function(unmarked_unknown_in=[OPENTOFU])
 def file(path: str) -> str:
-    with opened(path) as stream:
-        data = stream.read()
+    data = _contents(path)
     try:
         return data.decode()
     except UnicodeDecodeError:
@@ -90,8 +98,7 @@ def file(path: str) -> str:
 
 @function(unmarked_unknown_in=[OPENTOFU])
 def filebase64(path: str) -> str:
-    with opened(path) as stream:
-        return to_base64(stream.read())
+    return to_base64(_contents(path))
 
 
 @function(unmarked_unknown_in=[OPENTOFU])

@@ -20,6 +20,8 @@ from ordino._values import (
     unknown,
 )
 
+_LONGEST_TEXT = 100_000_000
+
 
 def evaluate(expression: Expression, context: Context | None = None) -> Value:
     """Without a context only constants are allowed, and a JSON string is plain text."""
@@ -98,6 +100,9 @@ def _template(run: Evaluation, node: nodes.Template, context: Context) -> Value:
             text = _interpolated(run, value, part.range).data
         if not undecided:
             texts.append(text)
+    if sum(map(len, texts)) > _LONGEST_TEXT:
+        detail = f"This template would give over {_LONGEST_TEXT:,} characters."
+        raise error("Value too large", detail, node.range)
     if undecided:
         return unknown(STRING, *undecided, refinements=starting_with("".join(texts))).marked(marks)
     return string("".join(texts)).marked(marks)

@@ -11,10 +11,14 @@ from ordino._hcl.json_parser import parse_json
 from ordino._hcl.nodes import Expression, JsonObject, TupleOf
 from ordino._hcl.parser import expression_in, template_in
 
+_LARGEST_MIB = 64
+
 
 def read_source(path: Path, name: str) -> SourceFile:
     """Line endings stay as they are, since in a heredoc they are part of the value."""
     try:
+        if path.stat().st_size > _LARGEST_MIB << 20:
+            raise error("File too large", f"{name} is larger than {_LARGEST_MIB} MiB. Split it.")
         return SourceFile(name, path.read_bytes().decode("utf-8-sig"))
     except OSError as failure:
         raise error("Failed to read file", f"Cannot read {name}: {failure.strerror}.") from None

@@ -19,6 +19,8 @@ class Outcome(Struct, frozen=True):
     object: RemoteObject | None
     """What now exists and must be stored, errors or not."""
     errors: tuple[Diagnostic, ...] = ()
+    is_unknown: bool = False
+    """The provider gave no usable answer, so it may have done anything."""
 
 
 async def apply(
@@ -67,14 +69,14 @@ async def _call(
         call = subject.provider.apply(subject.type_name, old, request, split(config)[0])
         answer = await subject.ask(call)
     except DiagnosticError as failure:
-        return Outcome(prior, failure.diagnostics)
+        return Outcome(prior, failure.diagnostics, is_unknown=True)
 
     new, identity = answer.object.value, answer.object.identity
     involved = config, before, planned.value, new
     when = "destroyed" if destroying else "applied the change to"
     errors = subject.errors_in(answer.problems, *involved)
     if misfits := subject.misfits(new):
-        return Outcome(prior, (*errors, *subject.blame(_INVALID, when, misfits)))
+        return Outcome(prior, (*errors, *subject.blame(_INVALID, when, misfits)), is_unknown=True)
     if not errors and new.is_null != destroying:
         errors = subject.blame(_INVALID, when, [Flaw((), "remains" if destroying else "is absent")])
     if new.is_null:

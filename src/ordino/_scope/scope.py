@@ -26,11 +26,12 @@ from ordino._graph import NamedValue, Node, ValueKind
 from ordino._hcl import Context, Function, evaluate
 from ordino._scope import origins
 from ordino._scope.conditions import Checked, Checks
-from ordino._scope.expansion import SINGLE, Expansion, UnknownExpansion, expand
+from ordino._scope.expansion import MOST_INSTANCES, SINGLE, Expansion, UnknownExpansion, expand
 from ordino._scope.functions import FunctionProviders, ModuleFunctions
 from ordino._scope.memo import Memo
 from ordino._scope.namespaces import Member, Members, Names, collect
 from ordino._scope.objects import Objects
+from ordino._scope.sizes import Sizes
 from ordino._state import CheckResult, State, StoredOutput
 from ordino._values import (
     DYNAMIC,
@@ -83,6 +84,8 @@ class Scope:
         self._inputs = inputs
         self._functions = library(Environment(configuration.dialect, inputs.timestamp, applying))
         self._memo = Memo(diagnostics)
+        self._sizes = Sizes()
+        self._instances = 0
         self._contexts: dict[ModuleInstance, Context] = {}
         self._resource_names: dict[str, dict[Mode, dict[str, dict[str, Resource]]]] = {}
 
@@ -174,9 +177,16 @@ class Scope:
         block = inside.calls[subject] if isinstance(subject, str) else inside.resources[subject]
         if block.repetition is None:
             return SINGLE
-        return self._memo.get(
-            ("expansion", module, subject), lambda: expand(block.repetition, self.context(module))
-        )
+
+        def expanded() -> Expansion | UnknownExpansion:
+            found = expand(block.repetition, self.context(module))
+            self._instances += len(found.keys) if isinstance(found, Expansion) else 0
+            if self._instances > MOST_INSTANCES:
+                detail = f"All blocks together can have at most {MOST_INSTANCES:,} instances."
+                raise error("Too many instances", detail, block.range)
+            return found
+
+        return self._memo.get(("expansion", module, subject), expanded)
 
     def module_instances(self, path: ModulePath) -> list[ModuleInstance]:
         """Those that are known: a call whose keys are unknown has none yet."""
@@ -231,11 +241,14 @@ class Scope:
     def _compute(self, kind: ValueKind, module: ModuleInstance, name: str) -> Value:
         match kind:
             case ValueKind.VARIABLE:
-                return self._variable(module, self._module(module).variables[name])
+                variable = self._module(module).variables[name]
+                return self._sizes.checked(self._variable(module, variable), variable.range)
             case ValueKind.LOCAL:
-                return evaluate(self._module(module).locals[name].expression, self.context(module))
+                local = self._module(module).locals[name].expression
+                return self._sizes.checked(evaluate(local, self.context(module)), local.range)
             case ValueKind.OUTPUT:
-                return self._output(module, name)
+                where = self._module(module).outputs[name].range
+                return self._sizes.checked(self._output(module, name), where)
 
     def owner_of_conditions(self, node: Node) -> Checked | None:
         """The name under which a block's conditions are recorded, if it has any."""
