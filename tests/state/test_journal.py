@@ -209,3 +209,65 @@ def test_concurrent_steps_share_a_sync_that_covers_them(backend, make, monkeypat
         session.journal.begin(make.address("a.a[0]"), "create")
         patch.setattr(os, "fsync", lambda file: synced_sizes.append(os.fstat(file).st_size))
         asyncio.run(run(session.journal))
+
+
+def test_a_merge_takes_only_what_nobody_else_has_touched(backend, make):
+    ours, theirs = make.object("ours"), make.object("theirs")
+
+    def work():
+        with session_of(backend) as session:
+            session.save(make.state("a.free", "a.clash", "a.gone", "a.replaced"))
+            for name in ("a.free", "a.clash", "a.new", "a.replaced", "a.replaced#0badcafe"):
+                session.journal.record({make.address(name): ours})
+            session.journal.record({make.address("a.gone"): None})
+            die()
+
+    assert in_child(work)
+    changed = on_disk()
+    changed.update({make.address(name): theirs for name in ("a.clash", "a.other", "a.replaced")})
+    changed.serial += 1
+    STATE.write_bytes(dump_state(changed))
+    with session_of(backend, approve_merge=lambda recovery: True) as session:
+        assert sorted(a.instance.resource.name for a in session.recovery.conflicts) == [
+            "clash",
+            "replaced",
+            "replaced",
+        ]
+    expected = dict.fromkeys(("a.free", "a.new"), ours)
+    expected |= dict.fromkeys(("a.clash", "a.other", "a.replaced"), theirs)
+    assert {str(address): stored for address, stored in on_disk().objects.items()} == expected
+    assert b"ours" in session.recovery.set_aside_as.read_bytes()
+    assert not JOURNAL.exists()
+
+
+def test_what_a_snapshot_held_is_not_brought_back(backend, make, monkeypatch):
+    monkeypatch.setattr("ordino._state.session._SNAPSHOT_SECONDS", 0)
+
+    def work():
+        with session_of(backend) as session:
+            session.journal.record({make.address("a.a"): make.object()})
+            while b'"saved"' not in JOURNAL.read_bytes():
+                pass
+            die()
+
+    assert in_child(work)
+    assert names(destroyed := on_disk()) == ["a.a"]
+    destroyed.objects, destroyed.serial = {}, destroyed.serial + 1
+    STATE.write_bytes(dump_state(destroyed))
+    assert names(backend.read()) == []
+
+
+def test_a_journal_belongs_to_one_state(backend, make):
+    environ = {"ORDINO_JOURNAL_DIR": "kept"}
+    one, other = (open_backend("local", {}, Path(), workspace=w, environ=environ) for w in "ab")
+
+    def work():
+        with session_of(one) as session:
+            session.journal.record({make.address("a.a"): make.object()})
+            die()
+
+    assert in_child(work)
+    assert (names(one.read()), names(other.read())) == (["a.a"], [])
+    one.journal_path.rename(other.journal_path)
+    with pytest.raises(DiagnosticError, match="another backend or workspace"):
+        other.read()

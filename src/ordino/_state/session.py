@@ -156,16 +156,16 @@ class Session:
             self._snapshots.start()
 
     def _keep_snapshots(self) -> None:
-        effort, failures = 0.0, 0
-        while self._due.wait():
-            if self._closing.wait(max(_SNAPSHOT_SECONDS, effort * _REST_PER_EFFORT)):
-                return
-            started = time.monotonic()
+        earliest, failures = time.monotonic() + _SNAPSHOT_SECONDS, 0
+        while self._due.wait() and not self._closing.wait(earliest - time.monotonic()):
+            # Only computing takes time from the steps. Waiting for the backend does not.
+            earliest, used = time.monotonic() + _SNAPSHOT_SECONDS, time.thread_time()
             try:
                 self._snapshot()
-                effort, failures = time.monotonic() - started, 0
+                rest, failures = (time.thread_time() - used) * _REST_PER_EFFORT, 0
+                earliest = max(earliest, time.monotonic() + rest)
             except DiagnosticError as failure:
-                effort, failures = 0.0, failures + 1
+                failures += 1
                 self._due.set()
                 if isinstance(failure, LockLostError) or failures == _SNAPSHOT_ATTEMPTS:
                     self.journal.halt(failure)
