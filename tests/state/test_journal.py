@@ -251,7 +251,8 @@ def test_what_a_snapshot_held_is_not_brought_back(backend, make, monkeypatch):
             die()
 
     assert in_child(work)
-    assert names(destroyed := on_disk()) == ["a.a"]
+    destroyed = on_disk()
+    assert names(destroyed) == ["a.a"]
     destroyed.objects, destroyed.serial = {}, destroyed.serial + 1
     STATE.write_bytes(dump_state(destroyed))
     assert names(backend.read()) == []
