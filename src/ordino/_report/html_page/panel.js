@@ -9,6 +9,13 @@ function button(className, onclick, ...children) {
 
 const place = (source) => source && element("code", "place", source);
 
+// Sets a command between backticks as code. Any other backtick may belong to a key, and stays.
+function paragraph(text) {
+  const parts = text.split(/`((?:ordino|terraform|tofu) [\w =-]+)`/);
+  const set = parts.map((part, position) => (position % 2 ? element("code", "", part) : part));
+  return element("p", "", set);
+}
+
 // Long lists grow on request.
 function listing(title, items, row) {
   if (!items.length) return null;
@@ -90,7 +97,7 @@ function hazardView(hazard, page) {
     hazard.repair && [element("h5", "", "In the safe order"), element("p", "", hazard.repair)],
     hazard.allowed && [element("h5", "", "Allowed"), element("p", "", hazard.allowed)],
     hazard.cure.length && element("h5", "", "Cure"),
-    hazard.cure.map(({ code, text }) => element(code ? "pre" : "p", "", text)),
+    hazard.cure.map(({ code, text }) => (code ? element("pre", "", text) : paragraph(text))),
   );
 }
 
