@@ -14,6 +14,11 @@ CONFIGURATION = {
     """,
     "b/main.tf": 'resource "terraform_data" "d" {}',
 }
+NEEDS_FAKE = """
+    terraform {
+      required_providers { fake = { source = "example.com/test/fake" } }
+    }
+"""
 TREE = """
 Providers required by configuration:
 .
@@ -42,6 +47,16 @@ def test_schemas_are_the_references(project, engine):
     assert built_in[0]["resource_schemas"] == built_in[1]["resource_schemas"]
 
 
+@pytest.mark.tools
+def test_nested_attributes_are_described_as_opentofu_does(project):
+    fake_provider.add(project / "mirror")
+    project.env |= {"TF_DISABLE_PLUGIN_TLS": "1", "ORDINO_DIALECT": "opentofu"}
+    project.write(NEEDS_FAKE).ordino("init", "-plugin-dir=mirror")
+    ours = project.ordino("providers", "schema", "-json")
+    assert "nested_type" in ours.out
+    assert ours.json == project.tofu("providers", "schema", "-json").json
+
+
 def test_the_providers_of_the_state_are_listed(project):
     project.write('resource "terraform_data" "d" {}').apply()
     listed = project.write("").ordino("providers").out
@@ -51,8 +66,7 @@ def test_the_providers_of_the_state_are_listed(project):
 def test_locking_from_a_directory(project):
     for platform in ("plan9_mips", "plan9_arm"):
         fake_provider.add_script(project / "mirror", platform, platform=platform)
-    entry = f'fake = {{ source = "{fake_provider.SOURCE}" }}'
-    project.write(f"terraform {{\nrequired_providers {{ {entry} }}\n}}")
+    project.write(NEEDS_FAKE)
     lock = ("providers", "lock", "-fs-mirror=mirror", "-platform=plan9_mips")
     assert "needs no provider a/b" in project.ordino(*lock, "a/b", status=1).text
     assert "has updated" in project.ordino(*lock, "-platform=plan9_arm", "test/fake").text

@@ -280,7 +280,7 @@ def test_a_development_override_needs_no_installation(project, registry):
     build = fake_provider.add(project / "build", source=source).parent
     require(project, registry, fake="9.9.9")
     project.write({"rc": f'provider_installation {{ dev_overrides {{ "{source}" = "{build}" }} }}'})
-    for command in ("validate", "init"):
+    for command in ("validate", "plan", "init"):
         assert "development overrides are in effect" in project.ordino(command).text
     assert str(source) in project.ordino("providers", "schema", "-json").json["provider_schemas"]
     assert registry.requests == [] and not (project / LOCK).exists()
