@@ -17,8 +17,8 @@ _AMAZON = re.compile(r"(?:(.+)\.)?s3(?:[.-]([\w-]+))?\.amazonaws\.com")
 @contextmanager
 def _opened(source: RemoteSource) -> Iterator[tuple[Any, str, str]]:
     """A client, the bucket and the key."""
-    from botocore.exceptions import BotoCoreError, ClientError  # type: ignore[import-untyped]
-    from botocore.session import Session  # type: ignore[import-untyped]
+    from botocore.exceptions import BotoCoreError, ClientError
+    from botocore.session import Session
 
     if not (url := _URL.fullmatch(source.url)):
         raise DownloadError("An S3 source is s3::https://HOST/BUCKET/KEY.")
