@@ -10,6 +10,7 @@ from ordino._workflow.operation import (
     operation,
 )
 from ordino._workflow.plan_file import is_plan, parse_plan, read_file, write_plan
+from ordino._workflow.plan_format import MAGIC
 from ordino._workflow.project import Project, StatePaths
 from ordino._workflow.proposal import Proposal
 from ordino._workflow.reading import from_repository_root, review_file, root_directory
@@ -17,6 +18,7 @@ from ordino._workflow.settings import OrderMode
 from ordino._workflow.setup import init, typed_objects, validate
 
 __all__ = [
+    "MAGIC",
     "FileFix",
     "Locking",
     "Operation",

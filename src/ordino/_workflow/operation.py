@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from ordino._apply import Applied, Applier
 from ordino._changes import Action, PlanMode, PlanOptions
 from ordino._config import Configuration, Variable, gather_variables, parse_variable
-from ordino._diagnostics import Diagnostic, DiagnosticError, Diagnostics, error
+from ordino._diagnostics import Diagnostic, DiagnosticError, Diagnostics, did_you_mean, error
 from ordino._hazards import Aftermath, Code, Facts, Holders, Rounds, aftermath
 from ordino._providers import check_locked
 from ordino._scope import Inputs
@@ -39,6 +39,8 @@ class Request(Struct, frozen=True, kw_only=True):
 
     options: PlanOptions = PlanOptions()
     variables: VariableArguments = ()
+    values: Mapping[str, Value] = {}
+    """Variables that a program sets. They win over all others."""
     order_mode: OrderMode | None = None
     allowed: Sequence[str] = ()
     """As `-allow-hazard` takes them."""
@@ -157,7 +159,11 @@ class Operation:
     def _variables(self, configuration: Configuration, request: Request) -> Mapping[str, Value]:
         root, diagnostics = configuration.root, self._project.diagnostics
         values = gather_variables(root, request.variables, environ, diagnostics)
+        for name in request.values.keys() - root.variables.keys():
+            detail = f'There is no variable "{name}".{did_you_mean(name, root.variables)}'
+            diagnostics.add(Diagnostic("Value for undeclared variable", detail))
         diagnostics.raise_errors()
+        values |= request.values
         for name, variable in sorted(root.variables.items()):
             if name in values:
                 continue

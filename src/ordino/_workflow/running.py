@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import threading
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
 from typing import Protocol, TypeVar
@@ -38,14 +39,16 @@ class Running:
 
         async def main() -> T:
             loop = asyncio.get_running_loop()
-            for each in _SIGNALS:
+            # Only the main thread gets signals.
+            signals = _SIGNALS if threading.current_thread() is threading.main_thread() else ()
+            for each in signals:
                 loop.add_signal_handler(each, interrupt)
             try:
                 async with providers:
                     with self.watcher:
                         return await work(providers)
             finally:
-                for each in _SIGNALS:
+                for each in signals:
                     loop.remove_signal_handler(each)
 
         return self._runner.run(main())
