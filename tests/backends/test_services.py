@@ -1,0 +1,200 @@
+"""Each backend against what its service may do."""
+
+import json
+import ssl
+
+import pytest
+from support import state_servers
+
+from ordino._diagnostics import DiagnosticError
+from ordino._state import State, StoredOutput, decode_settings, open_backend
+from ordino._state.lock import our_lock
+from ordino._values import from_python, string
+
+VERSION = {"version": "1.0.0"}
+
+
+def state(text):
+    return State(outputs={"o": StoredOutput(string(text))})
+
+
+def save(backend, text, **options):
+    with backend.session("test", **VERSION, **options) as session:
+        session.save(state(text))
+
+
+def stored(place):
+    return place.open().read().outputs["o"].value.data
+
+
+def test_a_lock_left_behind_needs_its_id(project, place, *, on="http s3"):
+    project.write(place.block).ordino("init")
+    place.open().acquire(lock := our_lock("test", "1.0.0", ""))
+    assert f"ordino force-unlock {lock.id}" in project.ordino("plan", status=1).text
+    with pytest.raises(DiagnosticError, match="Failed to unlock"):
+        place.open().force_unlock("another")
+    assert "No approval" in project.ordino("force-unlock", lock.id, stdin="no\n", status=1).text
+    project.ordino("force-unlock", "-force", lock.id)
+    save(place.open(), "free")
+
+
+def test_the_loser_of_a_lock_overwrites_nothing(place, *, on="http s3-file s3-table"):
+    loser = place.open()
+    with pytest.raises(DiagnosticError, match="lock was lost"), loser.session("", **VERSION) as s:
+        place.open().force_unlock(loser.lock.id)
+        save(place.open(), "theirs")
+        s.save(state("ours"))
+    assert stored(place) == "theirs"
+
+
+def test_nor_does_it_take_the_new_holders_lock(place, *, on="http s3"):
+    loser, lock = place.open(), our_lock("test", "1.0.0", "")
+    with pytest.raises(DiagnosticError, match="lock was lost"), loser.session("", **VERSION) as s:
+        place.open().force_unlock(loser.lock.id)
+        place.open().acquire(lock)
+        s.save(state("ours"))
+    with pytest.raises(DiagnosticError, match=lock.id):
+        save(place.open(), "third")
+
+
+def test_a_lock_whose_answer_was_lost_is_still_ours(place, *, on="http s3"):
+    backend, lock = place.open(), our_lock("test", "1.0.0", "")
+    backend.acquire(lock)
+    with backend.hold(lock):
+        backend.put(b"{}")
+    assert backend.fetch() == b"{}"
+
+
+def test_pg_does_not_write_once_its_connection_has_ended(place, postgres_url, *, on="pg"):
+    import psycopg
+
+    save(place.open(), "first")
+    with (
+        psycopg.connect(postgres_url) as admin,
+        pytest.raises(DiagnosticError, match="lock was lost"),
+        place.open().session("doomed", **VERSION) as session,
+    ):
+        admin.execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
+            " WHERE application_name LIKE 'Ordino doomed%'"
+        )
+        session.save(state("second"))
+    assert stored(place) == "first"
+
+
+def test_http_retries_what_may_pass(place, server, *, on="http"):
+    statuses = iter([503, 429])
+    server.fault = lambda method: method == "POST" and next(statuses, None)
+    save(place.open(), "kept")
+    assert stored(place) == "kept"
+
+
+@pytest.mark.parametrize(("status", "attempts"), [(500, 3), (403, 1), (302, 1)])
+def test_http_failures_show_no_credentials(place, server, status, attempts, *, on="http"):
+    server.fault = lambda method: method == "POST" and status
+    address = server.url.replace("//", "//u:hush@") + "?token=hush"
+    with pytest.raises(DiagnosticError, match=f"answered with {status}") as caught:
+        save(place.open(address=address, username="u", password="hush"), "x")
+    posts = [headers for method, headers in server.requests if method == "POST"]
+    assert [each["Authorization"] for each in posts] == ["Basic dTpodXNo"] * attempts
+    assert "hush" not in str(caught.value)
+    assert not server.lock
+
+
+def test_http_with_certificates_on_both_sides(tmp_path):
+    import trustme
+
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.configure_trust(context)
+    context.verify_mode, client = ssl.CERT_REQUIRED, authority.issue_cert("client")
+    with state_servers.http_server(context) as server:
+        settings = {"address": server.url, "retry_max": 0}
+        settings["client_certificate_pem"] = client.cert_chain_pems[0].bytes().decode()
+        settings["client_private_key_pem"] = client.private_key_pem.bytes().decode()
+        with pytest.raises(DiagnosticError, match="CERTIFICATE_VERIFY_FAILED"):
+            open_backend("http", settings, tmp_path).read()
+        settings["client_ca_certificate_pem"] = authority.cert_pem.bytes().decode()
+        save(open_backend("http", settings, tmp_path), "private")
+        assert b"private" in server.state
+
+
+def test_s3_refuses_a_state_that_is_not_the_last_written(place, aws, monkeypatch, *, on="s3"):
+    monkeypatch.setattr("ordino._state.s3._DIGEST_PATIENCE", 0)
+    save(place.open(), "first")
+    aws("s3").put_object(Bucket="states", Key="a/state", Body=b'{"version": 4}')
+    with pytest.raises(DiagnosticError, match="states/a/state-md5"):
+        place.open().read()
+
+
+def test_s3_with_a_role_encryption_and_tags(place, aws, *, on="s3-file"):
+    role = {"role_arn": "arn:aws:iam::123456789012:role/r", "duration": "1h", "tags": {"a": "b"}}
+    more = {"assume_role": role, "encrypt": True, "state_tags": {"a b": "c+d"}}
+    save(backend := place.open(**more, allowed_account_ids=["123456789012"]), "x")
+    assert backend._bucket.client._get_credentials().access_key.startswith("ASIA")
+    where = {"Bucket": "states", "Key": "a/state"}
+    assert aws("s3").head_object(**where)["ServerSideEncryption"] == "AES256"
+    assert aws("s3").get_object_tagging(**where)["TagSet"] == [{"Key": "a b", "Value": "c+d"}]
+    with pytest.raises(DiagnosticError, match="account 123456789012"):
+        place.open(forbidden_account_ids=["123456789012"])
+    with pytest.raises(DiagnosticError, match="NoSuchBucket"):
+        place.open(bucket="missing").read()
+
+
+def test_s3_lists_workspaces_over_several_pages(place, aws, *, on="s3-file"):
+    for key in ("env:/a/a/state", "env:/a/other", "env:/b/a/state.tflock", "env:/c/a/state"):
+        aws("s3").put_object(Bucket="states", Key=key, Body=b"")
+    backend = place.open()
+    backend._bucket.client.meta.events.register(
+        "provide-client-params.s3.ListObjectsV2", lambda params, **_: params | {"MaxKeys": 1}
+    )
+    assert backend.other_workspaces() == ["a", "c"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "words"),
+    [
+        ("azurerm", {}, 'backend "azurerm"'),
+        ("http", {}, 'needs "address"'),
+        ("http", {"address": "hush"}, "must be a URL"),
+        ("http", {"address": "http://127.0.0.1", "retry_max": "hush"}, "to be a number"),
+        ("http", {"address": "http://127.0.0.1", "headers": {"A": "hush\n"}}, "visible ASCII"),
+        ("pg", {"conn_str": "hush"}, "must be like"),
+        ("s3", {"bucket": "b", "key": "/k"}, "slash"),
+        ("s3", {"bucket": "b", "key": "k", "secret_key": "hush"}, "together"),
+        ("s3", {"assume_role": {"rol_arn": "hush"}}, 'Did you mean "role_arn"'),
+    ],
+)
+def test_bad_settings(tmp_path, kind, settings, words):
+    with pytest.raises(DiagnosticError, match=words) as caught:
+        open_backend(kind, decode_settings(kind, from_python(settings).entries), tmp_path)
+    assert "hush" not in str(caught.value)
+
+
+def test_pull_push_and_replace_provider(project):
+    project.write('resource "terraform_data" "a" {}').apply()
+    pulled = project.ordino("state", "pull").json
+    assert pulled == project.state
+    emptied = pulled | {"resources": []}
+    for change in ({}, {"serial": 0}, {"lineage": "other", "serial": 99}):
+        refused = project.ordino("state", "push", "-", stdin=json.dumps(emptied | change), status=1)
+        assert "-force" in refused.text
+    project.ordino(
+        "state", "replace-provider", "terraform.io/builtin/terraform", "a/b", stdin="yes"
+    )
+    assert project.state["resources"][0]["provider"] == 'provider["registry.terraform.io/a/b"]'
+    project.ordino("state", "push", "-force", "-", stdin=json.dumps(emptied))
+    assert (project.objects, project.state["serial"]) == ({}, pulled["serial"] + 2)
+
+
+def test_partial_settings_from_a_file_and_reconfigure(project):
+    project.write('terraform {\nbackend "local" {}\n}\nresource "terraform_data" "a" {}')
+    project.write({"dev.hcl": b'\xef\xbb\xbfpath = "dev"\r\n'})
+    project.ordino("init", "-backend-config=dev.hcl")
+    project.ordino("init")
+    project.apply()
+    assert "-reconfigure" in project.ordino("init", "-backend-config=path=prod", status=1).text
+    project.ordino("init", "-backend-config=path=prod", "-reconfigure")
+    project.ordino("plan", "-detailed-exitcode", status=2)
+    assert (project / "dev").exists() and not (project / "prod").exists()
+    assert (project / ".terraform/terraform.tfstate").stat().st_mode & 0o077 == 0
