@@ -146,7 +146,7 @@ class Operation:
         )
         diagnostics = self._project.diagnostics
         proposal = self._proposer.propose(self._session.state, diagnostics, self._running.watcher)
-        if proposal.is_partial and not proposal.order.steps:
+        if proposal.is_partial and proposal.plan.unplanned >= applied.plan.unplanned:
             raise error(
                 "A round made no progress",
                 "What waits for the next round still cannot be planned. Run `ordino plan` to see "

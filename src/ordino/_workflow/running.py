@@ -41,6 +41,7 @@ class Running:
             loop = asyncio.get_running_loop()
             # Only the main thread gets signals.
             signals = _SIGNALS if threading.current_thread() is threading.main_thread() else ()
+            handlers = {each: signal.getsignal(each) for each in signals}
             for each in signals:
                 loop.add_signal_handler(each, interrupt)
             try:
@@ -50,5 +51,7 @@ class Running:
             finally:
                 for each in signals:
                     loop.remove_signal_handler(each)
+                    # The state's lock is still held, and its handler is what releases it.
+                    signal.signal(each, handlers[each])
 
         return self._runner.run(main())
