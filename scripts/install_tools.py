@@ -69,22 +69,23 @@ def ensure(name: str, packages: list[str], install: Callable[[Path, list[str]], 
     receipt.write_text(wanted)
 
 
-def ensure_chromium() -> None:
-    """conda-forge has no build of it, so it comes from the system's packages."""
-    if shutil.which("chromium"):
+def ensure_program(name: str) -> None:
+    """One that comes from the system's packages, under the same name."""
+    if shutil.which(name):
         return
     if os.geteuid() or not shutil.which("apt-get"):
-        print("The browser tests will fail until `chromium` is on PATH.", file=sys.stderr)
+        print(f"Some tests will fail until `{name}` is on PATH.", file=sys.stderr)
         return
-    print("Installing chromium", flush=True)
+    print(f"Installing {name}", flush=True)
     subprocess.run(["apt-get", "update", "-qq"], check=True)
-    install = ["apt-get", "install", "-qq", "--no-install-recommends", "chromium"]
+    install = ["apt-get", "install", "-qq", "--no-install-recommends", name]
     subprocess.run(install, check=True, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"})
 
 
 def main() -> None:
-    ensure_chromium()
     listed = tomllib.loads((SCRIPTS / "tools.toml").read_text())
+    for program in listed["system"]["programs"]:
+        ensure_program(program)
     for source, install in (("conda", from_conda), ("pip", from_pip)):
         for name, packages in listed[source].items():
             ensure(name, packages, install)
