@@ -210,7 +210,7 @@ def _invalid(text: str, expected: str) -> DiagnosticError:
     return error("Invalid address", f"{quote(text)} is not the address of {expected}.")
 
 
-def _parse_key(literal: str | None) -> Key:
+def parse_key(literal: str | None) -> Key:
     if literal is None or not literal.startswith('"'):
         return None if literal is None else int(literal)
     # HCL's escapes are JSON's, and \U for characters beyond sixteen bits.
@@ -246,7 +246,7 @@ def parse_target(text: str) -> Target:
     position = 0
     while match := _STEP.match(text, position):
         try:
-            steps.append((match[1], _parse_key(match[2])))
+            steps.append((match[1], parse_key(match[2])))
         except (ValueError, OverflowError):
             break
         position = match.end()

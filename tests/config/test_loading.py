@@ -333,14 +333,8 @@ def test_a_broken_declaration_causes_no_further_errors(loaded):
     [
         ("Actions", 'action "x_y" "a" {}'),
         ("Actions", 'resource "x_y" "a" {\n lifecycle {\n action_trigger {}\n}\n}'),
-        ("variables, locals", 'module "a" { source = "./${path.module}" }'),
         ("Cloud", "terraform {\n cloud {}\n}"),
         ("Encryption", "terraform {\n encryption {}\n}"),
-        ("for_each", 'provider "x" { for_each = {} }'),
-        ("for_each", 'resource "x_y" "a" { provider = x.a["b"] }'),
-        ("enabled", 'resource "x_y" "a" {\n lifecycle { enabled = true }\n}'),
-        ("remote-exec", 'resource "x_y" "a" {\n provisioner "remote-exec" {}\n}'),
-        ("file", 'resource "x_y" "a" {\n provisioner "file" {}\n}'),
     ],
 )
 def test_what_is_lacking_is_refused_by_name(loaded, name, text):

@@ -17,7 +17,7 @@ from ordino._changes import (
     ProvisionerOutput,
     Provisioning,
 )
-from ordino._config import LOCAL_EXEC, Provisioner, ResourceBlock, decode
+from ordino._config import Provisioner, ResourceBlock, decode_provisioner
 from ordino._diagnostics import DiagnosticError
 from ordino._graph import Graph
 from ordino._order import Step, StepAction
@@ -133,7 +133,7 @@ class Steps:
         deposed = change.deposed or (self._deposed_now[instance] if change.create_first else None)
         address = ObjectAddress(instance, deposed)
         old = self._state.objects[address]
-        handler = await self._run.handler(instance, change.provider, block)
+        handler = await self._run.handler(instance, change.provider, block, leaving=old)
         await self._begin(address, Action.DELETE)
         with self._acting(address, Action.DELETE, change.before):
             if not deposed and not old.tainted:
@@ -158,14 +158,19 @@ class Steps:
         for provisioner in provisioners:
             name = provisioner.type
             context = self._run.scope.instance_context(address.instance, itself)
-            config = decode(provisioner.body, LOCAL_EXEC, context)
+            config, connection = decode_provisioner(provisioner, context)
 
             def say(line: str, name: str = name) -> None:
                 observe(ProvisionerOutput(address, name, line))
 
             observe(Provisioning(Phase.STARTED, address, name))
             try:
-                await run_local_exec(config, provisioner.range, say)
+                if name == "local-exec":
+                    await run_local_exec(config, provisioner.range, say)
+                else:
+                    from ordino._apply.remote import run_remotely  # SSH is slow to import.
+
+                    await run_remotely(provisioner, config, connection, say)
             except DiagnosticError:
                 observe(Provisioning(Phase.FAILED, address, name))
                 if not provisioner.continue_on_failure:

@@ -31,11 +31,10 @@ from ordino._config.model import (
     VariableName,
     VersionRequirement,
 )
-from ordino._config.provisioners import LOCAL_EXEC
+from ordino._config.provisioner_schemas import decode_provisioner
 from ordino._config.references import references_in
 
 __all__ = [
-    "LOCAL_EXEC",
     "Argument",
     "Backend",
     "Bracketed",
@@ -64,6 +63,7 @@ __all__ = [
     "VersionRequirement",
     "argument_expressions",
     "decode",
+    "decode_provisioner",
     "gather_variables",
     "load",
     "load_backend",

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ordino._config.declarations import Declaration, Layers, ProviderName
 from ordino._config.literals import required, text
@@ -15,9 +16,8 @@ from ordino._config.meta_arguments import (
 from ordino._config.model import Argument, Module, ModuleCall, Reference
 from ordino._config.references import Scanner
 from ordino._config.settings import read_constraint
-from ordino._config.unsupported import Unsupported
 from ordino._diagnostics import Diagnostic, DiagnosticError, Diagnostics, Range, did_you_mean, error
-from ordino._hcl import Expression, as_mapping
+from ordino._hcl import Context, Expression, as_mapping, evaluate
 
 
 class PassedProvider(Struct, frozen=True):
@@ -34,6 +34,8 @@ class Call(Struct, frozen=True):
     """By the name that the called module uses."""
     forbids_providers: Range | None
     """A `count`, `for_each` or `depends_on`, under which no module may configure a provider."""
+    computed: Mapping[str, Expression]
+    """`source` and `version`, if they have yet to be evaluated."""
 
 
 def read_call(name: str, declaration: Declaration, scanner: Scanner) -> Call:
@@ -59,36 +61,51 @@ def read_call(name: str, declaration: Declaration, scanner: Scanner) -> Call:
     providers = _read_providers(layers, scanner)
     for passed in providers.values():
         references += scanner.expression(passed.key, "providers", symbols) if passed.key else ()
-    source, version = layers.attributes["source"].expression, layers.attributes.get("version")
+    settings = {n: a.expression for n, a in layers.attributes.items() if n in ("source", "version")}
     model = ModuleCall(
         name=name,
         range=declaration.range,
-        source=_read_source(source, scanner),
-        source_range=source.range,
-        version=read_constraint(version.expression) if version and not scanner.foreign else None,
+        source=f"({settings['source'].range.text})",
+        source_range=settings["source"].range,
+        version=None,
         repetition=repetition,
         arguments=arguments,
         references=(*references, *waits),
     )
-    if model.is_local and model.version:
-        detail = "Only a module from a registry has versions. Remove this argument."
-        raise error("Invalid version constraint", detail, model.version.range)
+    if scanner.foreign:
+        settings.pop("version", None)
+    is_computed = any(map(_is_computed, settings.values()))
+    if not is_computed:
+        model = located(model, settings, None)
     limit = repetition or (depends_on if waits else None)
-    return Call(model, providers, limit.expression.range if limit else None)
+    return Call(
+        model, providers, limit.expression.range if limit else None, settings if is_computed else {}
+    )
 
 
-def _read_source(expression: Expression, scanner: Scanner) -> str:
+def _is_computed(expression: Expression) -> bool:
     try:
-        source = text(expression)
+        return "${" in text(expression)  # A template in a JSON file.
     except DiagnosticError:
-        source = "${"
-    if "${" in source:  # Also a template in a JSON file.
-        scanner.refuse(Unsupported.COMPUTED_SOURCE, expression.range)
-        return f"({expression.range.text})"
+        return True
+
+
+def located(
+    call: ModuleCall, settings: Mapping[str, Expression], context: Context | None
+) -> ModuleCall:
+    """With the `source` and `version` that the settings give."""
+    source, version = text(settings["source"], context), settings.get("version")
     if "\0" in source:
         detail = "A path cannot hold a null character."
-        raise error("Invalid module source address", detail, expression.range)
-    return source
+        raise error("Invalid module source address", detail, call.source_range)
+    if version and evaluate(version, context).is_null:
+        version = None
+    constraint = read_constraint(version, context=context) if version else None
+    call = replace(call, source=source, version=constraint)
+    if call.is_local and version:
+        detail = "Only a module from a registry has versions. Remove this argument."
+        raise error("Invalid version constraint", detail, version.range)
+    return call
 
 
 def _read_providers(layers: Layers, scanner: Scanner) -> dict[ProviderName, PassedProvider]:

@@ -31,7 +31,7 @@ from ordino._config.settings import (
 from ordino._config.unsupported import Unsupported
 from ordino._diagnostics import Diagnostic, DiagnosticError, Diagnostics, error
 from ordino._dialect import Dialect
-from ordino._hcl import Body
+from ordino._hcl import Attribute, Body
 
 _Name = TypeVar("_Name")
 _Written = TypeVar("_Written")
@@ -162,7 +162,7 @@ def _read_provider(
     layers.reserve("lifecycle", "locals")
     for argument, attribute in layers.attributes.items():
         if argument == "for_each":
-            scanner.refuse(Unsupported.PROVIDER_FOR_EACH, attribute.name_range)
+            _check_may_repeat(name, attribute, scanner)
         if argument in reserved:
             detail = f'A provider block cannot have "{argument}". Remove it.'
             raise error("Reserved argument name in provider block", detail, attribute.name_range)
@@ -191,3 +191,15 @@ def _read_provider(
     content = everything(body)
     is_empty = not (content.attributes or content.blocks or version or for_each)
     return DeclaredProvider(block, is_empty, version, own.diagnostics.errors)
+
+
+def _check_may_repeat(name: ProviderName, for_each: Attribute, scanner: Scanner) -> None:
+    if not (scanner.dialect.repeats_providers or scanner.foreign):
+        detail = (
+            f"{scanner.dialect.title} cannot repeat a provider. Write one block for each alias, "
+            'or set dialect = "opentofu" in .ordino.toml.'
+        )
+        raise error("Reserved argument name in provider block", detail, for_each.name_range)
+    if name.alias is None:
+        detail = "A provider's default configuration has one instance. Give this block an alias."
+        raise error('Alias required when using "for_each"', detail, for_each.name_range)

@@ -9,6 +9,7 @@ from ordino._hcl import (
     Attr,
     Attribute,
     Block,
+    Context,
     Expression,
     Step,
     Traversal,
@@ -43,21 +44,24 @@ def check_name(name: str, kind: str, subject: Range) -> None:
         )
 
 
-def constant(expression: Expression, wanted: Type) -> Value:
+def constant(expression: Expression, wanted: Type, context: Context | None = None) -> Value:
     """A value that is not null."""
     try:
-        value = convert(evaluate(expression), wanted)
+        value = convert(evaluate(expression, context), wanted)
     except ConversionError as failure:
         detail = f"This value does not fit: {failure}."
         raise error("Unsuitable value type", detail, expression.range) from None
     if value.is_null:
         detail = "This cannot be null. Give a value, or leave the argument out."
         raise error("Unsuitable value type", detail, expression.range)
+    if value.marks or not value.is_known:
+        detail = "This is needed before anything is planned, so it cannot be secret or unknown."
+        raise error("Unsuitable value", detail, expression.range)
     return value
 
 
-def text(expression: Expression) -> str:
-    return str(constant(expression, STRING).data)
+def text(expression: Expression, context: Context | None = None) -> str:
+    return str(constant(expression, STRING, context).data)
 
 
 def optional_text(attribute: Attribute | None) -> str | None:

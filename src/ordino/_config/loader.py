@@ -1,14 +1,19 @@
 """Follows module calls from the working directory, and checks the modules against each other."""
 
+import os
 import posixpath
 import re
 from collections import deque
 from collections.abc import Callable, Mapping
 
+from msgspec.structs import replace
+
 from ordino._addresses import ModulePath, path_text
-from ordino._config.calls import check_arguments, check_output
+from ordino._config.calls import Call, check_arguments, check_output, located
 from ordino._config.directory import Directory, read_directory
+from ordino._config.early import EarlyValues, RootVariables
 from ordino._config.imports import check_imports
+from ordino._config.inputs import gather_variables
 from ordino._config.model import Backend, CallName, Configuration, ModuleCall
 from ordino._config.providers import Wiring, requirements_of
 from ordino._config.refactoring import check_removed
@@ -42,6 +47,7 @@ def load(
     as_module: bool = False,
     locate: Locate | None = None,
     foreign: bool = False,
+    variables: RootVariables = lambda root: gather_variables(root, (), os.environ, Diagnostics()),
 ) -> Configuration:
     """Reads the working directory, or only `files`. Warnings go to `diagnostics`.
 
@@ -49,9 +55,10 @@ def load(
     commands that plan nothing, the root's `configuration_aliases` need no provider blocks.
     `locate` is asked, parents first, for each module whose source is not a local path. A `foreign`
     configuration is only ordered and explained, so it may hold what Ordino cannot run.
+    `variables` is asked only if a module's source is computed.
     """
     sources = Sources() if files is None else SavedSources(files)
-    loader = _Loader(sources, dialect, hosts, locate or _not_installed, foreign)
+    loader = _Loader(sources, dialect, hosts, locate or _not_installed, foreign, variables)
     try:
         return loader.load(as_module)
     finally:
@@ -79,7 +86,9 @@ class _Loader:
         hosts: Mapping[tuple[str, str], str],
         locate: Locate,
         foreign: bool,
+        variables: RootVariables,
     ) -> None:
+        self.early = EarlyValues(lambda path: self.tree[path].module, dialect, variables)
         self.locate = locate
         self.located: dict[ModulePath, str] = {}
         self.foreign = foreign
@@ -122,6 +131,8 @@ class _Loader:
                 if directory
             },
             files=self.sources.files,
+            provider_keys=wiring.provider_keys,
+            source_variables=self.early.used,
             located=self.located,
         )
 
@@ -141,9 +152,20 @@ class _Loader:
                     self.directories[name] = self._read(name, caller)
             if directory := self.directories[name]:
                 self.tree[path] = directory
-                for call in directory.module.calls.values():
+                for written in directory.calls.values():
                     with self.problems.catching():
+                        call = self._with_source(path, written)
                         pending.append(((*path, call.name), self._follow(path, call), call.range))
+
+    def _with_source(self, path: ModulePath, written: Call) -> ModuleCall:
+        """A computed source may differ between the calls of one directory, so each gets a copy."""
+        if not written.computed or self.foreign:
+            return written.model
+        context = self.early.context(path, *written.computed.values())
+        call, directory = located(written.model, written.computed, context), self.tree[path]
+        module = replace(directory.module, calls={**directory.module.calls, call.name: call})
+        self.tree[path] = replace(directory, module=module)
+        return call
 
     def _follow(self, path: ModulePath, call: ModuleCall) -> str:
         if not call.is_local:
@@ -178,7 +200,7 @@ class _Loader:
         return self.hosts.get((namespace, kind), self.dialect.registry)
 
     def _check_calls(self) -> None:
-        for path in {d.module.directory: path for path, d in self.tree.items()}.values():
+        for path in {id(d): path for path, d in self.tree.items()}.values():
             directory = self.tree[path]
             calls, scanner = directory.module.calls, directory.scanner
             children = {

@@ -7,7 +7,6 @@ from ordino._config.declarations import Layers, ProviderName
 from ordino._config.literals import maybe_quoted_traversal
 from ordino._config.model import Reference, Repetition
 from ordino._config.references import NO_SYMBOLS, Scanner, Symbols
-from ordino._config.unsupported import Unsupported
 from ordino._diagnostics import Diagnostics, Range, error
 from ordino._hcl import Attr, Attribute, Expression, as_native, as_steps
 
@@ -39,7 +38,6 @@ def read_repetition(
 
 
 def _check_enabled(enabled: Attribute, layers: Layers, scanner: Scanner) -> None:
-    scanner.refuse(Unsupported.ENABLED, enabled.name_range)
     if not (scanner.dialect.has_enabled or scanner.foreign):
         detail = (
             f'{scanner.dialect.title} has no "enabled". Write count = CONDITION ? 1 : 0, or set '
@@ -74,7 +72,6 @@ def read_provider_instance(
     """`aws`, `aws.west` or `aws.by_region[KEY]`"""
     match as_steps(as_native(expression)):
         case name, [str(alias), key] if not isinstance(key, str):
-            scanner.refuse(Unsupported.PROVIDER_FOR_EACH, expression.range)
             check_provider_name(name, expression.range)
             return ProviderName(name, alias), key
     return read_provider_name(expression, scanner.diagnostics), None

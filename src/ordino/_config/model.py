@@ -276,6 +276,14 @@ class VersionRequirement(Struct, frozen=True):
     range: Range
 
 
+class ProviderKey(Struct, frozen=True):
+    """What chooses an instance of a provider configuration that has `for_each`."""
+
+    expression: Expression
+    call: ModulePath | None
+    """The module call whose `providers` has it, or None if the resource itself does."""
+
+
 class Configuration(Struct, frozen=True, kw_only=True):
     """The tree of modules, with each resource's provider resolved."""
 
@@ -290,6 +298,9 @@ class Configuration(Struct, frozen=True, kw_only=True):
     """The same for each module alone, by its directory."""
     files: Mapping[str, SourceFile]
     """Everything that was read, by name: enough to load it again without the disk."""
+    provider_keys: Mapping[BlockAddress, ProviderKey] = {}
+    source_variables: Mapping[str, Value] = {}
+    """The root variables that modules' sources were computed from, as they were given."""
     located: Mapping[ModulePath, str] = {}
     """The directories of the modules whose sources are not local."""
 

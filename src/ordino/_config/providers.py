@@ -13,7 +13,7 @@ from ordino._addresses import (
 from ordino._config.calls import Call
 from ordino._config.declarations import ProviderName
 from ordino._config.directory import DeclaredProvider, Directory
-from ordino._config.model import ProviderBlock, ResourceBlock, VersionRequirement
+from ordino._config.model import ProviderBlock, ProviderKey, ResourceBlock, VersionRequirement
 from ordino._diagnostics import DiagnosticError, Diagnostics, Range, did_you_mean, error
 
 Tree = Mapping[ModulePath, Directory]
@@ -43,6 +43,8 @@ def requirements_of(tree: Tree) -> dict[ProviderSource, tuple[VersionRequirement
 class Wiring:
     def __init__(self, tree: Tree, diagnostics: Diagnostics, *, as_module: bool) -> None:
         self.provider_of: dict[BlockAddress, ProviderAddress] = {}
+        self.provider_keys: dict[BlockAddress, ProviderKey] = {}
+        self._passed_keys: dict[ProviderAddress, ProviderKey] = {}
         self._tree = tree
         self._declared: dict[ProviderAddress, DeclaredProvider] = {}
         self._serves: dict[ProviderAddress, ProviderAddress] = {}
@@ -58,7 +60,7 @@ class Wiring:
                 if path:
                     self._receive(path)
                 for resource, block in directory.module.resources.items():
-                    self.provider_of[BlockAddress(path, resource)] = self._resolve(path, block)
+                    self._connect(BlockAddress(path, resource), block)
 
         self.providers: dict[ProviderAddress, ProviderBlock | None] = {
             address: declared.block for address, declared in self._declared.items()
@@ -67,6 +69,29 @@ class Wiring:
             self.providers.setdefault(address, None)
             if address in self._declared:
                 diagnostics.add(*self._declared[address].problems)
+
+    def _connect(self, address: BlockAddress, block: ResourceBlock) -> None:
+        known_as = self._resolve(address.module, block)
+        self.provider_of[address] = self._serves.get(known_as, known_as)
+        own = ProviderKey(block.provider_key, None) if block.provider_key else None
+        if key := self._key(known_as, own, block.range):
+            self.provider_keys[address] = key
+
+    def _key(
+        self, known_as: ProviderAddress, written: ProviderKey | None, subject: Range
+    ) -> ProviderKey | None:
+        """A key goes with a provider block that has `for_each`, and only with that."""
+        declared = self._declared.get(known_as)
+        is_repeated = declared is not None and declared.block.for_each is not None
+        if written and not is_repeated:
+            detail = "This provider configuration has no for_each here. Remove the key."
+            raise error("Invalid provider instance key", detail, written.expression.range)
+        if is_repeated and not written:
+            detail = (
+                f"Its provider has for_each. Choose an instance with [KEY] after {known_as.alias}."
+            )
+            raise error("Missing provider instance key", detail, subject)
+        return written or self._passed_keys.get(known_as)
 
     def _address(self, path: ModulePath, name: ProviderName) -> ProviderAddress:
         return ProviderAddress(self._tree[path].source(name.name), name.alias, path)
@@ -103,6 +128,9 @@ class Wiring:
             if outer not in self._serves:
                 raise self._absent(path[:-1], passed.outer, passed.range)
             self._serves[address] = self._serves[outer]
+            written = ProviderKey(passed.key, path) if passed.key else None
+            if key := self._key(outer, written, passed.range):
+                self._passed_keys[address] = key
             self._declared.pop(address, None)
         for required in directory.requirements.values():
             for alias in required.aliases:
@@ -124,14 +152,15 @@ class Wiring:
                 )
 
     def _resolve(self, path: ModulePath, block: ResourceBlock) -> ProviderAddress:
+        """The configuration as the nearest module that has it knows it."""
         name = ProviderName(block.provider_name, block.provider_alias)
         address = self._address(path, name)
         if address in self._serves:
-            return self._serves[address]
+            return address
         if name.alias:
             raise self._absent(path, name, block.range)
         for depth in reversed(range(len(path))):
-            if inherited := self._serves.get(ProviderAddress(address.source, None, path[:depth])):
+            if (inherited := ProviderAddress(address.source, None, path[:depth])) in self._serves:
                 return inherited
         return ProviderAddress(address.source)
 

@@ -4,22 +4,10 @@ from ordino._config.bodies import uses
 from ordino._config.declarations import Declaration, Layers
 from ordino._config.literals import at_most_one, maybe_quoted_traversal, required
 from ordino._config.model import Provisioner, Reference
+from ordino._config.provisioner_schemas import PROVISIONERS
 from ordino._config.references import Scanner, Symbols
-from ordino._config.unsupported import Unsupported
 from ordino._diagnostics import did_you_mean, error
 from ordino._hcl import Attr, Block, Body, traversals
-from ordino._schema import AttributeSchema, BlockSchema
-from ordino._values import BOOL, STRING, ListType, MapType
-
-LOCAL_EXEC = BlockSchema(
-    {
-        "command": AttributeSchema(STRING, required=True),
-        "interpreter": AttributeSchema(ListType(STRING), optional=True),
-        "working_dir": AttributeSchema(STRING, optional=True),
-        "environment": AttributeSchema(MapType(STRING), optional=True),
-        "quiet": AttributeSchema(BOOL, optional=True),
-    }
-)
 
 
 def read_provisioners(
@@ -46,14 +34,15 @@ def read_provisioners(
 
 def _read(block: Block, shared: Block | None, scanner: Scanner) -> tuple[Provisioner, Block | None]:
     kind = block.labels[0]
-    if kind in ("file", "remote-exec"):
-        scanner.refuse(Unsupported.REMOTE_PROVISIONER, block.range)
-    if kind != "local-exec" and not scanner.foreign:
-        detail = f'There is no provisioner "{kind}".{did_you_mean(kind, ["local-exec"])}'
-        raise error("Unknown provisioner", detail, block.range)
     layers, body = Declaration([block]).partial(("when", "on_failure"), {"connection": ()})
     if not scanner.foreign:
-        required(body.content(LOCAL_EXEC.attributes, {}).attributes, "command", block.range)
+        if kind not in PROVISIONERS:
+            detail = f'There is no provisioner "{kind}".{did_you_mean(kind, PROVISIONERS)}'
+            raise error("Unknown provisioner", detail, block.range)
+        known = PROVISIONERS[kind].attributes
+        written = body.content(known, {}).attributes
+        for name in (name for name, attribute in known.items() if attribute.required):
+            required(written, name, block.range)
 
     def keyword(name: str, default: str, other: str) -> str:
         if name not in layers.attributes:

@@ -15,7 +15,16 @@ from ordino._config.sources import is_override
 from ordino._config.unsupported import Unsupported
 from ordino._diagnostics import Diagnostics, did_you_mean, error
 from ordino._dialect import Dialect
-from ordino._hcl import Attribute, Block, Body, Expression, as_keyword, as_mapping, evaluate
+from ordino._hcl import (
+    Attribute,
+    Block,
+    Body,
+    Context,
+    Expression,
+    as_keyword,
+    as_mapping,
+    evaluate,
+)
 from ordino._versions import allows, check_constraint
 
 HostOf = Callable[[str, str], str]
@@ -75,8 +84,10 @@ def check_required_version(files: Sequence[Body], dialect: Dialect) -> None:
             )
 
 
-def read_constraint(expression: Expression, *, of_provider: bool = False) -> VersionRequirement:
-    constraint = text(expression)
+def read_constraint(
+    expression: Expression, *, of_provider: bool = False, context: Context | None = None
+) -> VersionRequirement:
+    constraint = text(expression, context)
     try:
         check_constraint(constraint, of_provider=of_provider)
     except ValueError as failure:

@@ -11,7 +11,7 @@ from ordino._lifecycle import applying, leasing, planning, reading
 from ordino._lifecycle.applying import Outcome
 from ordino._lifecycle.ignoring import Ignored
 from ordino._lifecycle.messages import Locate
-from ordino._lifecycle.stored import encode_object
+from ordino._lifecycle.stored import encode_object, with_provider_key
 from ordino._lifecycle.subject import Subject
 from ordino._providers import Provider, RemoteObject
 from ordino._providers.interface import Lease
@@ -35,7 +35,9 @@ class Handler:
         schema: ResourceSchema,
         diagnostics: Diagnostics,
         locate: Locate,
+        provider_key: str | None = None,
     ) -> None:
+        self._provider_key = provider_key
         self.schema = schema
         self._subject = Subject(provider, provider_address, address, schema, diagnostics, locate)
 
@@ -64,7 +66,7 @@ class Handler:
                 dependencies,
                 create_before_destroy,
                 tainted,
-                dict(extra),
+                with_provider_key(extra, subject.provider_address, self._provider_key),
             )
         except ValueError:
             raise subject.error(

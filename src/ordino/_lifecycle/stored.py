@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Raw, json
 
-from ordino._addresses import BlockAddress, ProviderAddress
+from ordino._addresses import BlockAddress, ProviderAddress, key_text, parse_key
 from ordino._diagnostics import error
 from ordino._lifecycle.marks import restore
 from ordino._providers import RemoteObject
@@ -41,6 +41,20 @@ def decode_stored(stored: StoredObject, schema: ResourceSchema) -> Value:
             f" {cure}",
         ) from None
     return with_stored_marks(schema.block, value, stored)
+
+
+def stored_provider_key(stored: StoredObject) -> str | None:
+    """Under a provider's `for_each`, each object names its own instance of the provider."""
+    address = json.decode(json.encode(stored.extra.get("provider", "")))
+    key = address.removeprefix(str(stored.provider))
+    return str(parse_key(key[1:-1])) if key.startswith('["') else None
+
+
+def with_provider_key(
+    extra: Mapping[str, Any], provider: ProviderAddress, key: str | None
+) -> dict[str, Any]:
+    others = {name: value for name, value in extra.items() if name != "provider"}
+    return others if key is None else {"provider": f"{provider}{key_text(key)}", **others}
 
 
 def with_stored_marks(schema: BlockSchema, value: Value, stored: StoredObject) -> Value:

@@ -53,6 +53,8 @@ class Declared:
         if self.keys(instance.module, instance.resource) is None:
             return Reason.NO_MODULE
         match block.repetition.argument if block.repetition else None, instance.key:
+            case "enabled", None:
+                return Reason.DISABLED
             case "count", int():
                 return Reason.COUNT_INDEX
             case "for_each", str():

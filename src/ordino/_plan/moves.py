@@ -72,7 +72,7 @@ def _unkeyed(steps: Steps) -> Steps:
 
 def _only_key(repetition: Repetition | None, key: Key) -> Key:
     """The key that a lone instance has under a block's present repetition."""
-    if repetition is None:
+    if repetition is None or not repetition.has_keys:
         return None if key == 0 else key
     return 0 if repetition.argument == "count" and key is None else key
 

@@ -163,7 +163,7 @@ class ObjectPlanner:
         if instance.resource.mode is not Mode.MANAGED:
             del self._draft.prior_state.objects[address]
             return
-        handler = await self._run.handler(instance, setting.provider, setting.block)
+        handler = await self._leaving(address, setting)
         prior = await self._refreshed(address, handler, setting)
         if prior is None or self._only_refreshes:
             return
@@ -193,7 +193,7 @@ class ObjectPlanner:
                 after=nothing,
             )
         else:
-            handler = await self._run.handler(instance, setting.provider, setting.block)
+            handler = await self._leaving(address, setting)
             prior = await handler.load(self._draft.prior_state.objects[address])
             if not self._options.refresh:
                 upgraded = handler.store_like(prior, self._draft.prior_state.objects[address])
@@ -201,6 +201,12 @@ class ObjectPlanner:
                 self._draft.previous_state.objects[address] = upgraded
             change = await handler.plan_destroy(prior)
         self._add(replace(change, deposed=address.deposed), setting.block)
+
+    async def _leaving(self, address: ObjectAddress, setting: Setting) -> Handler:
+        stored = self._draft.prior_state.objects[address]
+        return await self._run.handler(
+            address.instance, setting.provider, setting.block, leaving=stored
+        )
 
     async def _refreshed(
         self, address: ObjectAddress, handler: Handler, setting: Setting

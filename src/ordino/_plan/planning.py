@@ -48,6 +48,12 @@ class Planner(Struct, frozen=True, kw_only=True):
     async def plan(self, state: State) -> Plan:
         """Unknown keys are no error here: the plan has them, and lacks what waits for them."""
         state = state.copy()
+        for name, value in self.configuration.source_variables.items():
+            if self.inputs.variables.get(name) != value:
+                detail = (
+                    f"It feeds a module's source, so set it in a .tfvars file or $TF_VAR_{name}."
+                )
+                raise error(f"The variable {name} was set too late", detail)
         moves = Moves(self.configuration, self.diagnostics)
         moved = {} if self.options.adopt else moves.apply(state)
         draft = Draft(state, move_entries(state, self.repair_moves, moved))

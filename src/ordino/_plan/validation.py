@@ -1,7 +1,7 @@
 """The mistakes that can be found without any input, object or credential."""
 
 from ordino._addresses import BlockAddress, Instance, ModuleInstance
-from ordino._config import LOCAL_EXEC, Configuration, ResourceBlock, decode
+from ordino._config import Configuration, ResourceBlock, decode_provisioner
 from ordino._diagnostics import Diagnostics, did_you_mean, error
 from ordino._graph import Graph, Link, ModuleStart, NamedValue
 from ordino._plan.imports import check_targets
@@ -36,7 +36,7 @@ class Validator:
                     self._scope.expansion(module.parent, node.module[-1])
                 elif isinstance(node, BlockAddress) and (block := self._configuration.block(node)):
                     self._scope.expansion(module, node.resource)
-                    await self.block(node, block, await self._run.provider(graph.provider_of(node)))
+                    await self.block(node, block)
         CheckBlocks(self._run, graph).validate()
 
     async def names(self, graph: Graph) -> None:
@@ -48,22 +48,30 @@ class Validator:
             with self._run.attempt():
                 schemas[address] = await self._schema(address, block)
                 _check_ignored(block, schemas[address])
+                # A bad connection should not come to light only once its object exists.
+                for provisioner in (p for p in block.provisioners if p.type != "local-exec"):
+                    instance = Instance(self._module(address.module), address.resource)
+                    decode_provisioner(
+                        provisioner, self._scope.instance_context(instance, unknown())
+                    )
         for links in graph.links.values():
             for link in links:
                 if isinstance(link.target, BlockAddress) and link.target in schemas:
                     with self._run.diagnostics.catching():
                         self._check_attribute(link, link.target, schemas[link.target])
 
-    async def block(self, address: BlockAddress, block: ResourceBlock, provider: Provider) -> None:
+    async def block(
+        self, address: BlockAddress, block: ResourceBlock, provider: Provider | None = None
+    ) -> None:
         run, schema = self._run, await self._schema(address, block)
         instance = Instance(self._module(address.module), address.resource)
         itself = unknown(schema.block.type)
         run.check_preconditions(instance, block)
         run.check_postconditions(instance, block, itself)
         for provisioner in block.provisioners:
-            decode(provisioner.body, LOCAL_EXEC, self._scope.instance_context(instance, itself))
+            decode_provisioner(provisioner, self._scope.instance_context(instance, itself))
         uses = self._configuration.provider_of[address]
-        handler = await run.handler(instance, uses, block, provider)
+        handler = await run.handler(instance, uses, block, provider or await run.provider(uses))
         await handler.validate(run.arguments(instance, block, handler))
 
     async def _schema(self, address: BlockAddress, block: ResourceBlock) -> ResourceSchema:
@@ -78,7 +86,7 @@ class Validator:
         if not (reference and block and reference.rest and isinstance(reference.rest[0], str)):
             return
         name, resource = reference.rest[0], target.resource
-        if block.repetition and reference.key is None:
+        if block.repetition and block.repetition.has_keys and reference.key is None:
             if block.repetition.argument == "count":
                 raise error(
                     "Missing resource instance key",

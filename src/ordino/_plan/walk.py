@@ -140,7 +140,9 @@ class Walk:
         setting = Setting(block, provider, dependencies, address in self._create_first, imports)
         if not instances:
             # Mistakes in a block should not wait for the day on which it gains an instance.
-            await self._validator.block(address, block, await self._run.provider(provider))
+            is_repeated = address in self._run.configuration.provider_keys
+            running = None if is_repeated else await self._run.provider(provider)
+            await self._validator.block(address, block, running)
         if block.resource.mode is Mode.EPHEMERAL:
             is_early = any(b in self._draft.pending for b in read_waits_for(self._graph, address))
             if is_early and self._run.configuration.dialect.plans_ephemerals:

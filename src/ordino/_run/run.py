@@ -13,7 +13,6 @@ from ordino._addresses import (
     BlockAddress,
     Instance,
     Mode,
-    ModuleInstance,
     ObjectAddress,
     ProviderAddress,
     ProviderSource,
@@ -34,6 +33,7 @@ from ordino._hcl import Body, parse_file
 from ordino._lifecycle import Handler, decode_stored, problems_to_diagnostics
 from ordino._providers import Problem, Provider, Providers, RemoteObject
 from ordino._run.ephemerals import Ephemerals
+from ordino._run.provider_keys import provider_key
 from ordino._schema import ResourceSchema
 from ordino._scope import Checked, FunctionProviders, Scope, UpstreamError
 from ordino._state import State, StoredObject
@@ -84,7 +84,7 @@ class Run:
         self.schemas: dict[tuple[ProviderSource, Mode, str], ResourceSchema] = {}
         self._providers = providers
         self._configures = configures
-        self._opened: dict[ProviderAddress, asyncio.Task[Provider | None]] = {}
+        self._opened: dict[ProviderAddress, dict[str | None, asyncio.Task[Provider | None]]] = {}
         self._uses: Counter[ProviderAddress] = Counter()
         self._removals = {
             (path + removed.target.module.path, removed.target.resource): removed
@@ -123,35 +123,41 @@ class Run:
         await asyncio.gather(*map(self._close, list(self._opened)))
 
     async def _close(self, address: ProviderAddress) -> None:
-        if provider := await self._opened.pop(address):
-            await provider.close()
+        for opening in self._opened.pop(address).values():
+            if provider := await opening:
+                await provider.close()
 
-    async def provider(self, address: ProviderAddress) -> Provider:
-        if address not in self._opened:
-            self._opened[address] = asyncio.create_task(self._open(address))
-        provider = await self._opened[address]
+    async def provider(self, address: ProviderAddress, key: str | None = None) -> Provider:
+        instances = self._opened.setdefault(address, {})
+        if key not in instances:
+            instances[key] = asyncio.create_task(self._open(address, key))
+        provider = await instances[key]
         if provider is None:
             raise UpstreamError
         return provider
 
-    async def _open(self, address: ProviderAddress) -> Provider | None:
+    async def _open(self, address: ProviderAddress, key: str | None) -> Provider | None:
         with self.attempt(address):
             if self._configures:
                 await self.ephemerals.open_for(address)
             provider = await self._providers.start(address.source)
             block = self.configuration.providers.get(address)
             if self._configures or (block and not _is_empty(block.body)):
-                await self._configure(provider, address, block)
+                await self._configure(provider, address, key, block)
             return provider
         return None
 
     async def _configure(
-        self, provider: Provider, address: ProviderAddress, block: ProviderBlock | None
+        self,
+        provider: Provider,
+        address: ProviderAddress,
+        key: str | None,
+        block: ProviderBlock | None,
     ) -> None:
-        module = ModuleInstance.unkeyed(address.module)
+        context = self.scope.provider_context(address, key)
         try:
             body = block.body if block else parse_file(SourceFile("", ""))
-            config = decode(body, provider.schema.configuration, self.scope.context(module))
+            config = decode(body, provider.schema.configuration, context)
         except DiagnosticError as failure:
             if block:
                 raise
@@ -204,8 +210,11 @@ class Run:
         address: ProviderAddress,
         block: ResourceBlock | None,
         provider: Provider | None = None,
+        leaving: StoredObject | None = None,
     ) -> Handler:
-        provider = provider or await self.provider(address)
+        """`leaving` is the stored object, if it is to be destroyed or forgotten."""
+        key = None if provider else provider_key(self.scope, instance, address, leaving)
+        provider = provider or await self.provider(address, key)
         schema = await self.schema(
             address.source, instance.resource, block.range if block else None
         )
@@ -217,7 +226,7 @@ class Run:
             context = self.scope.context(instance.module)
             provider = provider.with_meta(decode(meta, provider.schema.meta, context))
         return Handler(
-            provider, address, instance, schema, self.diagnostics, partial(_locate, block)
+            provider, address, instance, schema, self.diagnostics, partial(_locate, block), key
         )
 
     def arguments(self, instance: Instance, block: ResourceBlock, handler: Handler) -> Value:

@@ -1,6 +1,6 @@
 """The scope of `validate`, which must hold whatever the inputs and the objects turn out to be."""
 
-from ordino._addresses import Key, Mode, ModuleInstance, ModulePath, Resource
+from ordino._addresses import Key, Mode, ModuleInstance, ModulePath, ProviderAddress, Resource
 from ordino._config import Configuration, Module, Variable
 from ordino._diagnostics import Diagnostics, Range
 from ordino._hcl import Context
@@ -39,6 +39,9 @@ class BlindScope(Scope):
         count = object_of({"index": unknown(NUMBER)})
         each = object_of({"key": unknown(STRING), "value": unknown()})
         return self.context(module).child({"count": count, "each": each})
+
+    def provider_context(self, address: ProviderAddress, key: str | None) -> Context:
+        return self._keyed_context(ModuleInstance.unkeyed(address.module), "", key)
 
     def _lookup(self, at: ModuleInstance, module: Module, name: str, source: Range) -> Member:
         if name == "var":

@@ -1,4 +1,4 @@
-"""The instances that `count` and `for_each` ask for."""
+"""The instances that `count`, `for_each` and `enabled` ask for."""
 
 from collections.abc import Collection, Mapping
 
@@ -9,6 +9,7 @@ from ordino._config import Repetition
 from ordino._diagnostics import Diagnostic, DiagnosticError, error
 from ordino._hcl import Context, evaluate
 from ordino._values import (
+    BOOL,
     DYNAMIC,
     EPHEMERAL,
     NUMBER,
@@ -48,7 +49,20 @@ def expand(repetition: Repetition | None, context: Context) -> Expansion | Unkno
     value = evaluate(repetition.expression, context)
     if value.is_null:
         raise _invalid(repetition, "it is null")
-    return (_count if repetition.argument == "count" else _for_each)(repetition, value)
+    rule = {"count": _count, "for_each": _for_each, "enabled": _enabled}[repetition.argument]
+    return rule(repetition, value)
+
+
+def _enabled(repetition: Repetition, value: Value) -> Expansion | UnknownExpansion:
+    if value.marks:
+        raise _invalid(repetition, "it is sensitive or ephemeral, and the plan would show it")
+    try:
+        value = convert(value, BOOL)
+    except ConversionError as problem:
+        raise _invalid(repetition, str(problem)) from None
+    if not value.is_known:
+        return _unknown(repetition, value, "whether there will be an instance")
+    return SINGLE if value.data else Expansion(())
 
 
 def _count(repetition: Repetition, value: Value) -> Expansion | UnknownExpansion:

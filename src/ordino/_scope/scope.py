@@ -17,10 +17,11 @@ from ordino._addresses import (
     Mode,
     ModuleInstance,
     ModulePath,
+    ProviderAddress,
     Resource,
 )
-from ordino._config import Configuration, Module, Output, Variable
-from ordino._diagnostics import Diagnostics, Range, Severity, did_you_mean, error
+from ordino._config import Configuration, Module, Output, Repetition, Variable
+from ordino._diagnostics import DiagnosticError, Diagnostics, Range, Severity, did_you_mean, error
 from ordino._functions import Environment, library
 from ordino._graph import NamedValue, Node, ValueKind
 from ordino._hcl import Context, Function, evaluate
@@ -43,6 +44,7 @@ from ordino._values import (
     Value,
     boolean,
     deep_marks,
+    null,
     number,
     object_of,
     string,
@@ -106,6 +108,31 @@ class Scope:
         context = self._keyed_context(instance.module, instance.resource, instance.key)
         return context if itself is None else context.child({"self": itself})
 
+    def call_context(self, module: ModuleInstance) -> Context:
+        """Of the `module` block that makes an instance."""
+        return self._keyed_context(module.parent, *module.steps[-1])
+
+    def provider_context(self, address: ProviderAddress, key: str | None) -> Context:
+        context = self.context(ModuleInstance.unkeyed(address.module))
+        if key is None:
+            return context
+        each = {"key": string(key), "value": self.provider_instances(address)[key]}
+        return context.child({"each": object_of(each)})
+
+    def provider_instances(self, address: ProviderAddress) -> Mapping[str, Value]:
+        """Of a provider block that has `for_each`."""
+
+        def instances() -> Mapping[str, Value]:
+            block = self.configuration.providers[address]
+            assert block is not None and block.for_each is not None
+            context = self.context(ModuleInstance.unkeyed(address.module))
+            found = expand(Repetition("for_each", block.for_each), context)
+            if isinstance(found, UnknownExpansion):
+                raise DiagnosticError(found.diagnostic)
+            return found.each
+
+        return self._memo.get(("instances", address), instances)
+
     def _keyed_context(self, module: ModuleInstance, subject: Resource | str, key: Key) -> Context:
         def each(name: str) -> Value:
             assert isinstance(key, str)
@@ -165,7 +192,12 @@ class Scope:
         return Names(kind, resources, lambda name: self._resource(at, module, resources[name]))
 
     def _resource(self, at: ModuleInstance, module: Module, resource: Resource) -> Member:
-        return self.objects.resource(at, resource, module.resources[resource].repetition)
+        repetition = module.resources[resource].repetition
+        if repetition is None or repetition.has_keys:
+            return self.objects.resource(at, resource, repetition)
+        expansion = self.expansion(at, resource)
+        is_disabled = isinstance(expansion, Expansion) and not expansion.keys
+        return null() if is_disabled else self.objects.resource(at, resource, None)
 
     # Expansion
 
@@ -210,6 +242,8 @@ class Scope:
         expansion = self.expansion(at, name)
         if isinstance(expansion, UnknownExpansion):
             return Value(DYNAMIC, Unknown(origins=expansion.origins))
+        if not repetition.has_keys:
+            return self._outputs(at.child(name)) if expansion.keys else null()
 
         def build() -> Value:
             return collect(
@@ -326,12 +360,11 @@ class Scope:
     def _given(self, module: ModuleInstance, variable: Variable) -> tuple[Value | None, Range]:
         if module == ROOT:
             return self._inputs.variables.get(variable.name), variable.range
-        name, key = module.steps[-1]
+        name, _ = module.steps[-1]
         argument = self._module(module.parent).calls[name].arguments.get(variable.name)
         if argument is None:
             return None, variable.range
-        context = self._keyed_context(module.parent, name, key)
-        return evaluate(argument.expression, context), argument.expression.range
+        return evaluate(argument.expression, self.call_context(module)), argument.expression.range
 
     def _validate(self, module: ModuleInstance, variable: Variable, value: Value) -> None:
         def get(name: str) -> Value:

@@ -249,10 +249,16 @@ def _restored(saved: SavedPlan) -> Proposal:
         for source, mode, kind, data in saved.schemas
     }
     changes, options = _Changes(schemas), saved.options
+    variables = {name: _unpack(value) for name, value in saved.variables.items()}
     located = dict(saved.module_directories)
     plan = Plan(
         configuration=load(
-            dialect, Diagnostics(), files, hosts, locate=lambda path, _: located[path]
+            dialect,
+            Diagnostics(),
+            files,
+            hosts,
+            locate=lambda path, _: located[path],
+            variables=lambda _: variables,
         ),
         options=PlanOptions(
             mode=options.mode,
@@ -262,7 +268,7 @@ def _restored(saved: SavedPlan) -> Proposal:
             replace=tuple(map(parse_instance, options.replace)),
         ),
         inputs=Inputs(
-            variables={name: _unpack(value) for name, value in saved.variables.items()},
+            variables=variables,
             timestamp=saved.timestamp,
             start_directory=saved.start_directory,
             workspace=saved.workspace,
