@@ -99,7 +99,8 @@ def with_ephemeral_variables(
         elif value not in (variables.get(name), ambient.get(name)):
             detail = f'The plan was made with another value of "{name}". Make a new plan.'
             raise error("Can't change variable when applying a saved plan", detail)
-    return replace(saved, plan=replace(plan, inputs=replace(plan.inputs, variables=variables)))
+    plan = replace(plan, inputs=replace(plan.inputs, variables=variables))
+    return replace(saved, review=replace(saved.review, plan=plan))
 
 
 class _Changes:
