@@ -143,7 +143,8 @@ class Evidence:
         for holder in holders:
             needs = set(self.dependencies(holder)) & self._doomed_blocks
             for name, value in attributes(holder.before).items() if needs else ():
-                if self.is_argument(holder, name):
+                # Objects that belong together often share a name, which points to nothing.
+                if name != "name" and self.is_argument(holder, name):
                     held = {
                         each.object: each
                         for text in leaves(value)

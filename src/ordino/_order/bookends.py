@@ -1,6 +1,6 @@
 """The steps that come before and after the rest: imports, and the reads of check blocks."""
 
-from ordino._changes import Reason
+from ordino._config import Configuration
 from ordino._digraph import inverted, reach
 from ordino._order.model import Rule, StepAction
 from ordino._order.network import Group, Network
@@ -10,14 +10,15 @@ _IMPORTED = (Hop(Rule.IMPORT_FIRST, "the object has to be in the state first"),)
 _CHECKED = (Hop(Rule.CHECKS_LAST, "a check block looks at the result of all changes"),)
 
 
-def add_bookend_waits(network: Network) -> None:
+def add_bookend_waits(network: Network, configuration: Configuration) -> None:
     imports = {network.change(step).object: step for step in network.steps(StepAction.IMPORT)}
     changing = network.steps(StepAction.CREATE, StepAction.UPDATE, StepAction.DESTROY)
     for step in changing if imports else ():
         if (imported := imports.get(network.change(step).object)) is not None:
             network.add(imported, step, _IMPORTED)
     reads = network.steps(StepAction.READ)
-    checks = [step for step in reads if network.change(step).reason is Reason.CHECK_NESTED]
+    blocks = {step: configuration.block(network.change(step).address.block) for step in reads}
+    checks = [step for step, block in blocks.items() if block and block.check]
     if checks:
         # What waits for a whole module waits for its checks too, and so cannot come before them.
         later = reach(checks, inverted(network.waits).__getitem__)

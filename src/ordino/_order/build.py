@@ -54,7 +54,7 @@ def order_changes(
         dropped = add_destroy_waits(
             network, graph.configuration, standings, removals, may_drop=not destroying
         )
-    add_bookend_waits(network)
+    add_bookend_waits(network, graph.configuration)
 
     in_order = neighbours_first(network.waits)
     if len(in_order) < len(network.waits):
