@@ -44,12 +44,26 @@ def test_a_broad_claim_never_hides_a_narrower_one_that_ends_differently():
                 assert not set(first.attributes) <= set(later.attributes), type_name
 
 
+def test_what_names_an_object_is_not_listed_as_changing_in_place():
+    for type_name in set().union(*BUILT_IN.values()):
+        found = Facts().of(type_name)
+        naming = {name for each in found.claims or () for name in (*each.attributes, *each.scope)}
+        assert naming.isdisjoint(found.in_place or ()), type_name
+
+
+def test_every_utility_type_says_what_changes_in_place():
+    assert [name for name in BUILT_IN["utility"] if Facts().of(name).in_place is None] == []
+    assert Facts().of("terraform_data").in_place == ("input",)
+    assert Facts().of("null_resource").in_place == ()
+
+
 def test_a_security_group():
     found = Facts().of("aws_security_group")
     assert found.claims == (
         Claim(attributes=("name",), scope=("region", "vpc_id"), second_create=SecondCreate.REFUSED),
     )
     assert (found.delete_in_use, found.holds_data) == (InUse.REFUSED, False)
+    assert found.in_place == ("egress", "ingress", "revoke_rules_on_delete")
 
 
 @pytest.mark.parametrize("type_name", ["aws_nothing", "other_thing", "aws", "format_version"])
@@ -100,6 +114,8 @@ def claim(text):
         (HEAD + "[acme_disk]\nx = 1", ['"x"', "The facts are claims,"]),
         (HEAD + '[acme_disk]\nholds_data = "yes"', ['"acme_disk"', "Write true or false."]),
         (HEAD + '[acme_disk]\ndelete_in_use = "no"', ['"refused" or "allowed"']),
+        (HEAD + '[acme_disk]\nin_place = "size"', ['"acme_disk"', '["description"]']),
+        (HEAD + '[acme_disk]\nin_place = ["disk.0.size"]', ["in_place[0]", "top-level"]),
         (HEAD + '[acme_disk]\ndocs = "page"', ["Write a list"]),
         (HEAD + "[a_b]\ndocs = 1\n[c_d]\nclaims = 1", ['"a_b"', '"c_d"']),
         (claim('attributes = ["name"]'), ['"acme_disk"', "missing", '"takes-over"']),
@@ -122,6 +138,11 @@ def test_a_missing_file(tmp_path):
         Facts([str(tmp_path / "gone.toml")])
 
 
+def can_be_written(block, name):
+    attribute = block["attributes"].get(name, {})
+    return name in block.get("block_types", {}) or attribute.keys() & {"optional", "required"}
+
+
 @pytest.mark.tools
 @pytest.mark.parametrize(
     ("file", "providers"),
@@ -139,7 +160,7 @@ def test_every_name_is_in_the_real_providers_schema(tmp_path, file, providers):
         )
         assert done.returncode == 0, done.stderr
     real = {
-        type_name: schema["block"]["attributes"]
+        type_name: schema["block"]
         for provider in json.loads(done.stdout)["provider_schemas"].values()
         for type_name, schema in provider["resource_schemas"].items()
     }
@@ -151,6 +172,12 @@ def test_every_name_is_in_the_real_providers_schema(tmp_path, file, providers):
         for type_name in BUILT_IN[file]
         for each in Facts().of(type_name).claims or ()
         for name in (*each.attributes, *each.scope)
-        if name not in real[type_name]
+        if name not in real[type_name]["attributes"]
+    ]
+    wrong += [
+        f"{type_name}.{name}"
+        for type_name in BUILT_IN[file]
+        for name in Facts().of(type_name).in_place or ()
+        if not can_be_written(real[type_name], name)
     ]
     assert wrong == []

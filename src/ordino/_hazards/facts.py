@@ -29,11 +29,12 @@ _CURES = {
         ' is written like "metadata.0.name".'
     ),
     "delete_in_use": 'Write "refused" or "allowed", or leave it out if you do not know.',
-    "in_place": 'Write a list of arguments, such as ["description"].',
+    "in_place": 'Write a list of top-level arguments and blocks, such as ["description"].',
     "holds_data": "Write true or false.",
     "docs": 'Write a list such as ["https://example.com/page"].',
 }
 
+_Argument = Annotated[str, Meta(pattern=r"^[\w-]+$")]
 _AttributePath = Annotated[str, Meta(pattern=r"^[\w-]+(\.[\w-]+)*$")]
 
 
@@ -63,8 +64,8 @@ class TypeFacts(Struct, frozen=True):
     """Empty if any two can coexist, None if not known. The first that clashes decides."""
     delete_in_use: InUse | None = None
     holds_data: bool = False
-    in_place: tuple[str, ...] | None = None
-    """All the arguments that can change without a replacement. None if not known."""
+    in_place: tuple[_Argument, ...] | None = None
+    """All the arguments and blocks that can change without a replacement. None if not known."""
     docs: tuple[str, ...] = ()
 
 
