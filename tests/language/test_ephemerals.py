@@ -1,5 +1,6 @@
 import zlib
 
+import boto3
 import pytest
 
 LEASE = 'ephemeral "fake_lease" "l" { text = "a" }\n'
@@ -125,3 +126,22 @@ def test_where_its_value_cannot_go(faked):
     )
     for command in ("validate", "plan"):
         assert faked.ordino(command, status=1).text.count("Error: ") == 6
+
+
+@pytest.mark.tools
+@pytest.mark.aws
+def test_a_real_write_only_argument(project, moto):
+    project.write("""
+        ephemeral "random_password" "p" { length = 20 }
+        resource "aws_ssm_parameter" "p" {
+          name             = "p"
+          type             = "SecureString"
+          value_wo         = "hunter2${ephemeral.random_password.p.result}"
+          value_wo_version = 1
+        }
+    """).init("terraform")
+    project.apply()
+    sent = boto3.client("ssm", endpoint_url=moto).get_parameter(Name="p", WithDecryption=True)
+    assert sent["Parameter"]["Value"].startswith("hunter2")
+    assert "hunter2" not in (project / "terraform.tfstate").read_text()
+    project.terraform("plan", "-detailed-exitcode")

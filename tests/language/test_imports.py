@@ -86,6 +86,7 @@ def test_the_import_command_changes_nothing_else(faked):
           for_each   = toset([data.fake_echo.e.echo, "other"])
           depends_on = [terraform_data.first]
         }
+        output "not_yet" { value = fake_thing.a["other"].id }
     """)
     arguments = "import", "-var=region=x", 'fake_thing.a["xx"]', "a"
     assert "Import successful!" in faked.ordino(*arguments).out

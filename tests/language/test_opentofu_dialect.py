@@ -61,6 +61,7 @@ def test_provider_for_each_as_in_opentofu(project, same_as):
     assert project.objects['module.m["b"].null_resource.inner']["provider"].endswith('.zone["b"]')
     both = project.ordino("plan", '-var=used=["a"]', '-var=zones=["a"]', status=1)
     assert "Provider instance not present" in both.text
+    same_as("tofu", project, '-var=used=["a"]')
 
 
 @pytest.mark.parametrize(

@@ -82,6 +82,8 @@ class Planner(Struct, frozen=True, kw_only=True):
         moves.check_sources_are_gone(walk.declared)
         self._warn_of_idle_replacements(draft)
         self._plan_outputs(run, draft, planned, walk.selection)
+        if self.options.adopt:  # Those that are known are in the state, and no apply can add any.
+            draft.outputs.clear()
         _note_checks(run, graph, planned)
         if not is_destroying and not self.options.adopt:
             await CheckBlocks(run, graph).judge(planned.__contains__, warns_of_unknown=True)

@@ -31,6 +31,7 @@ from ordino._plan.objects import ObjectPlanner, Setting
 from ordino._plan.validation import Validator
 from ordino._run import Run
 from ordino._schedule import run_in_order
+from ordino._values import unknown
 
 Job = tuple[object, Callable[[], Awaitable[None]]]
 """The address to blame, and the work."""
@@ -82,6 +83,7 @@ class Walk:
         self._planner = ObjectPlanner(run, draft, options)
         adopted = (Target(each.module, each.resource, each.key) for each in options.adopt)
         self.selection = Selection(graph, (*options.targets, *adopted), options.excludes)
+        self._only_imports = bool(options.adopt)
         self._imports = Imports(run.scope, options)
         self._create_first = CreateFirst(graph, self.selection.blocks)
         self.declared = Declared(run.scope)
@@ -151,6 +153,8 @@ class Walk:
         jobs = list(self._leftover_jobs(address, setting, instances))
         plan = self._instance_planner(address, block, setting)
         for instance in instances:
+            if self._only_imports:  # What has yet to be created or imported is no mistake.
+                self._run.scope.objects.put(instance, unknown())
             if self.selection.has(instance) and instance not in self._draft.settled:
                 jobs.append((instance, partial(plan, instance)))
             elif stored := self._draft.prior_state.objects.get(ObjectAddress(instance)):
