@@ -37,7 +37,10 @@ class Running:
             self.watcher.log("Interrupted: finishing what is running. Interrupt again to end now.")
             stopping.append(asyncio.create_task(providers.stop_all()))
 
-        async def main() -> T:
+        # Not the task's own result, of which the runner would take a repr, plan and all.
+        results: list[T] = []
+
+        async def main() -> None:
             loop = asyncio.get_running_loop()
             # Only the main thread gets signals.
             signals = _SIGNALS if threading.current_thread() is threading.main_thread() else ()
@@ -47,11 +50,12 @@ class Running:
             try:
                 async with providers:
                     with self.watcher:
-                        return await work(providers)
+                        results.append(await work(providers))
             finally:
                 for each in signals:
                     loop.remove_signal_handler(each)
                     # The state's lock is still held, and its handler is what releases it.
                     signal.signal(each, handlers[each])
 
-        return self._runner.run(main())
+        self._runner.run(main())
+        return results[0]
