@@ -86,7 +86,8 @@ def request(console: Console, rounds: Rounds = Rounds.IN_ONE_APPLY) -> Request:
 
 
 def refuse_planning_flags() -> None:
-    if given := [name for name in given_flags() if name in _SHAPING]:
+    """Variables are let through, for the ephemeral ones."""
+    if given := [n for n in given_flags() if n in _SHAPING and n not in ("var", "var_file")]:
         flag = given[0].replace("_", "-")
         detail = f"-{flag} shapes a plan, and a saved plan is final. Give it to `ordino plan`."
         raise error("Can't set planning options with a saved plan", detail)

@@ -22,7 +22,15 @@ from ordino._report import (
     render_outputs,
 )
 from ordino._state import StoredOutput
-from ordino._workflow import Operation, Proposal, parse_plan, read_file, write_plan
+from ordino._workflow import (
+    Operation,
+    Proposal,
+    generate_configuration,
+    parse_plan,
+    read_file,
+    with_ephemeral_variables,
+    write_plan,
+)
 
 HAS_CHANGES = 2
 _json = switch("-json", "Print Terraform's stream of JSON events, one to a line.")
@@ -33,6 +41,7 @@ _auto_approve = switch("-auto-approve", "Do not ask for approval.")
 @setting("-out", "FILE", "Save the plan, so that `ordino apply FILE` runs exactly this one.")
 @switch("-detailed-exitcode", "Exit with 2 if there are changes, 0 if none, and 1 on an error.")
 @switch("-allow-partial", "With -out, save the first round of a plan that needs several.")
+@setting("-generate-config-out", "FILE", "Write the resource blocks that import blocks lack.")
 @_json
 @shared.destroying
 @shared.planning
@@ -53,6 +62,9 @@ def plan(**flags: Any) -> int:
         saving = Rounds.ACROSS_APPLIES if flags["allow_partial"] else Rounds.NEVER
         request = shared.request(console, saving if name else Rounds.IN_ONE_APPLY)
         with console.operation("OperationTypePlan") as working:
+            generated = flags["generate_config_out"]
+            if generated and generate_configuration(console.project, working, request, generated):
+                console.watcher.log(f"\nWrote {plain(generated)}. Review it before you apply.\n")
             proposal = working.plan(request)
         if name:
             write_plan(proposal, name)
@@ -115,6 +127,7 @@ def _apply(flags: Flags) -> int:
 
 def _saved(console: Console, name: str) -> Proposal:
     saved = parse_plan(read_file(name), name)
+    saved = with_ephemeral_variables(saved, shared.variable_arguments(console.flags))
     allowances = console.project.settings.allowances(console.flags["allow_hazard"])
     return replace(saved, review=with_allowances(saved.review, allowances))
 

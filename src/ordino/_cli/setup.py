@@ -22,9 +22,8 @@ from ordino._report import validation_json
 @setting("-lockfile", "readonly", "Never change the lock file.", type=click.Choice(["readonly"]))
 @setting("-from-module", "", "", hidden=True)
 @switch("-json", "", hidden=True)
-# Scripts pass these. They would matter only to computed sources, which the loader refuses.
-@setting("-var", "", "", hidden=True, multiple=True)
-@setting("-var-file", "", "", hidden=True, multiple=True)
+@setting("-var", "NAME=VALUE", "Set a variable that a module's source uses.", multiple=True)
+@setting("-var-file", "FILE", "Set such variables from a file.", multiple=True)
 @backend_flags
 @shared.locking
 @shared.no_color
@@ -42,6 +41,7 @@ def init(**flags: Any) -> int:
     if flags["from_module"]:
         raise click.UsageError("Ordino has no -from-module. Copy the module here, then run init.")
     with Console(flags) as console:
+        console.project.variable_arguments = shared.variable_arguments(flags)
         init_backend(console)
         style = console.style
         console.print(style.bold("Initializing modules and provider plugins..."))

@@ -13,8 +13,7 @@ from ordino._lifecycle.ignoring import Ignored
 from ordino._lifecycle.messages import Locate
 from ordino._lifecycle.stored import encode_object, with_provider_key
 from ordino._lifecycle.subject import Subject
-from ordino._providers import Provider, RemoteObject
-from ordino._providers.interface import Lease
+from ordino._providers import Lease, Provider, RemoteObject
 from ordino._schema import ResourceSchema
 from ordino._state import StoredObject
 from ordino._values import Value

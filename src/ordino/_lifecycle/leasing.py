@@ -5,7 +5,7 @@ from ordino._lifecycle.marks import restore, split
 from ordino._lifecycle.messages import Flaw
 from ordino._lifecycle.planning import validate
 from ordino._lifecycle.subject import Subject
-from ordino._providers.interface import Lease
+from ordino._providers import Lease
 from ordino._values import EPHEMERAL, Value
 
 

@@ -13,8 +13,7 @@ from ordino._lifecycle.planning import validate
 from ordino._lifecycle.proposal import propose
 from ordino._lifecycle.stored import decode_stored, with_stored_marks, without_removed
 from ordino._lifecycle.subject import Subject
-from ordino._providers import RemoteObject
-from ordino._providers.interface import Departing
+from ordino._providers import Departing, RemoteObject
 from ordino._state import StoredObject
 from ordino._values import Value, from_json, is_wholly_known, null, unknown, unknown_as_null
 

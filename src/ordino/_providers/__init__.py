@@ -1,7 +1,15 @@
 """Installing, starting and calling providers."""
 
 from ordino._providers.installer import install, lock_platforms
-from ordino._providers.interface import Answer, Problem, Provider, ProviderSchema, RemoteObject
+from ordino._providers.interface import (
+    Answer,
+    Departing,
+    Lease,
+    Problem,
+    Provider,
+    ProviderSchema,
+    RemoteObject,
+)
 from ordino._providers.lockfile import check_locked, locked_providers
 from ordino._providers.methods import dev_overrides
 from ordino._providers.mirroring import fill_mirror
@@ -9,6 +17,8 @@ from ordino._providers.pool import Providers
 
 __all__ = [
     "Answer",
+    "Departing",
+    "Lease",
     "Problem",
     "Provider",
     "ProviderSchema",

@@ -13,7 +13,7 @@ from ordino._config import Configuration, ResourceBlock
 from ordino._diagnostics import DiagnosticError
 from ordino._graph import Graph, Link, ModuleEnd, NamedValue, Node, ValueKind
 from ordino._lifecycle import Handler
-from ordino._providers.interface import Lease
+from ordino._providers import Lease
 from ordino._scope import UnknownExpansion, UpstreamError
 from ordino._values import EPHEMERAL, is_wholly_known
 

@@ -1,6 +1,7 @@
 """The operations that a user asks for."""
 
 from ordino._workflow.fixing import FileFix, find_fixes, write_fixes
+from ordino._workflow.generating import generate_configuration
 from ordino._workflow.operation import (
     Locking,
     Operation,
@@ -9,7 +10,13 @@ from ordino._workflow.operation import (
     locked_state,
     operation,
 )
-from ordino._workflow.plan_file import is_plan, parse_plan, read_file, write_plan
+from ordino._workflow.plan_file import (
+    is_plan,
+    parse_plan,
+    read_file,
+    with_ephemeral_variables,
+    write_plan,
+)
 from ordino._workflow.plan_format import MAGIC
 from ordino._workflow.project import Project, StatePaths
 from ordino._workflow.proposal import Proposal
@@ -30,6 +37,7 @@ __all__ = [
     "VariableArguments",
     "find_fixes",
     "from_repository_root",
+    "generate_configuration",
     "init",
     "is_plan",
     "locked_state",
@@ -40,6 +48,7 @@ __all__ = [
     "root_directory",
     "typed_objects",
     "validate",
+    "with_ephemeral_variables",
     "write_fixes",
     "write_plan",
 ]

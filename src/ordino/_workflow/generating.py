@@ -33,6 +33,7 @@ def generate_configuration(
     if path.suffix != ".tf" or path.resolve().parent != Path.cwd().resolve():
         detail = "The plan reads the new blocks from it, so name a .tf file in this directory."
         raise error("Invalid -generate-config-out", detail)
+    project.variable_arguments = request.variables
     if not (lacking := _lacking(project)):
         return False
     options = PlanOptions(mode=PlanMode.REFRESH_ONLY, refresh=False, adopt=dict.fromkeys(lacking))

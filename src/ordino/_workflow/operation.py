@@ -88,6 +88,7 @@ class Operation:
     def plan(self, request: Request) -> Proposal:
         project, state, options = self._project, self._session.state, request.options
         allowances = project.settings.allowances(request.allowed)
+        project.variable_arguments = request.variables
         configuration = project.configuration(state)
         if not configuration.files and options.mode is not PlanMode.DESTROY:
             raise error(

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 
 from ordino._addresses import ProviderSource
 from ordino._config import Backend as BackendBlock
-from ordino._config import Configuration, Locate, load, load_backend
+from ordino._config import Configuration, Locate, gather_variables, load, load_backend
 from ordino._diagnostics import DiagnosticError, Diagnostics, error
 from ordino._dialect import DIALECTS, TERRAFORM, Dialect
 from ordino._hcl import evaluate
@@ -53,6 +54,8 @@ class Project:
         self.settings = read_settings()
         self.diagnostics = diagnostics
         self._paths = paths
+        self.variable_arguments: Sequence[tuple[Literal["var", "var-file"], str]] = ()
+        """`-var` and `-var-file`, which a module's source may need."""
 
     @cached_property
     def locked(self) -> Mapping[ProviderSource, str]:
@@ -148,7 +151,16 @@ class Project:
         known = (*self.locked, *(stored_sources(state) if state else ()))
         hosts = {(s.namespace, s.type): s.host for s in known if s.host in _BY_REGISTRY}
         locate = locate or Manifest(self.data_directory).locate
-        return load(self.dialect, self.diagnostics, hosts=hosts, as_module=as_module, locate=locate)
+        return load(
+            self.dialect,
+            self.diagnostics,
+            hosts=hosts,
+            as_module=as_module,
+            locate=locate,
+            variables=lambda root: gather_variables(
+                root, self.variable_arguments, os.environ, Diagnostics()
+            ),
+        )
 
     @cached_property
     def overrides(self) -> Mapping[ProviderSource, Path]:
