@@ -5,6 +5,7 @@ import os
 import resource
 import signal
 import time
+import zlib
 
 import pytest
 from support import fake_provider, state_servers
@@ -193,7 +194,7 @@ def test_an_apply_outlives_its_reader(project):
 def test_secrets_reach_no_output_and_files_are_private(project):
     secret, write_only = "marked-5ecret", "marked-wr1te-only"
     project.env |= {"TF_VAR_s": secret, "TF_VAR_e": write_only, "TF_LOG": "trace"}
-    variables = 'variable "s" { sensitive = true }\nvariable "e" { sensitive = true }\n'
+    variables = 'variable "s" { sensitive = true }\nvariable "e" { ephemeral = true }\n'
     with_fake(
         project,
         variables
@@ -218,5 +219,7 @@ def test_secrets_reach_no_output_and_files_are_private(project):
     assert secret in (project / "journal").read_text()
     for name in ("saved", "journal", "terraform.tfstate", "terraform.tfstate.backup"):
         assert (project / name).stat().st_mode & 0o077 == 0
+    plan = zlib.decompress((project / "saved").read_bytes().partition(b"\n")[2])
+    assert secret.encode() in plan and write_only.encode() not in plan
     for name in ("journal", "terraform.tfstate.backup"):
         assert write_only not in (project / name).read_text()
