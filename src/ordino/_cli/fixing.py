@@ -14,6 +14,7 @@ from ordino._cli.parsing import Command, setting, switch
 from ordino._hazards import Level, Review
 from ordino._report import Style, counted, plain
 from ordino._workflow import FileFix, OrderMode, find_fixes, root_directory, write_fixes
+from ordino._workflow.fixing import unwritten
 
 
 @click.command(cls=Command)
@@ -33,14 +34,16 @@ def fix(**flags: Any) -> int:
         console.report()
         if console.diagnostics.errors:
             return 1
+        directory = root_directory(flags["plan"], review) if flags["plan"] else Path()
+        fixes = unwritten(fixes, directory)
         for each in fixes:
             console.print("\n" + _diff(each, console.style))
         if not fixes:
-            left = sum(hazard.is_open_at(Level.WARNING) for hazard in review.hazards)
+            left = sum(h.is_open_at(Level.WARNING) and not h.edits for h in review.hazards)
             rest = f" `ordino check` has advice on {counted(left, 'hazard')}." if left else ""
             console.print(f"There is nothing to edit.{rest}")
         elif flags["auto_approve"] or console.confirm("Do you want to write these edits?"):
-            write_fixes(fixes, root_directory(flags["plan"], review) if flags["plan"] else Path())
+            write_fixes(fixes, directory)
             console.print(f"\nEdited {counted(len(fixes), 'file')}. Plan again to see the result.")
         else:
             console.print("Nothing was written.")
@@ -50,7 +53,9 @@ def fix(**flags: Any) -> int:
 
 def _review_and_fixes(console: Console) -> tuple[Review, list[FileFix]]:
     if name := console.flags["plan"]:
-        review, _ = reviewed(console, name)
+        review, refusals = reviewed(console, name)
+        if not review.hazards:
+            console.diagnostics.add(*refusals)
         return review, find_fixes(review, None)
     with console.operation("OperationTypePlan") as working:
         # The edits must make the reference's order right, so that is the one to judge.

@@ -3,6 +3,7 @@
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from ordino import _hazards as hazards
 from ordino._addresses import parse_target
@@ -10,7 +11,7 @@ from ordino._cli import flags as shared
 from ordino._cli.console import Console
 from ordino._cli.explaining import reviewed
 from ordino._cli.parsing import Command, setting
-from ordino._report import render_answers, render_hazard
+from ordino._report import render_answers, render_hazards
 
 
 @click.command(cls=Command)
@@ -39,8 +40,7 @@ def why(**flags: Any) -> int:
             console.print(render_answers(hazards.why_between(review, facts, target, other), style))
         else:
             answers, involved = hazards.why(review, facts, target)
-            grave = (
-                render_hazard(h, style) for h in involved if h.severity is not hazards.Level.NOTE
-            )
-            console.print("\n\n".join(filter(None, [render_answers(answers, style), *grave])))
+            grave = tuple(each for each in involved if each.severity is not hazards.Level.NOTE)
+            told = render_hazards(replace(review, hazards=grave), style, in_full=False)
+            console.print("\n\n".join(filter(None, [render_answers(answers, style), told])))
     return console.status

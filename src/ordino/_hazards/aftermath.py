@@ -6,10 +6,11 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ordino._addresses import Mode, ObjectAddress
-from ordino._changes import Acting, Action, Change, Event, Phase, Plan
+from ordino._addresses import Instance, Mode, ObjectAddress
+from ordino._changes import Acting, Action, Change, Event, Phase, Plan, Provisioning
 from ordino._hazards.evidence import Evidence
 from ordino._hazards.facts import Facts
+from ordino._hazards.likeness import attributes, leaves, text_of
 from ordino._hazards.wording import listed
 from ordino._order import Order, Step, StepAction
 from ordino._state import State
@@ -25,10 +26,15 @@ class Holders:
         self._plan = plan
         self._facts = facts
         self._finished: list[Acting] = []
+        self._in_provisioners: set[Instance] = set()
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, Acting) and event.phase is Phase.FINISHED:
             self._finished.append(event)
+        elif isinstance(event, Provisioning) and event.phase is Phase.FINISHED:
+            self._in_provisioners.discard(event.address.instance)
+        elif isinstance(event, Provisioning):
+            self._in_provisioners.add(event.address.instance)
 
     @cached_property
     def _evidence(self) -> Evidence:
@@ -36,24 +42,46 @@ class Holders:
 
     def explain(self, held: ObjectAddress) -> str:
         """Why its destroy may be failing, as far as this state can tell."""
-        doomed = {held, ObjectAddress(held.instance)}
+        doomed, present = {held, ObjectAddress(held.instance)}, list(self._present(held))
         found = [
             f"{holder.object} (in {argument})"
-            for holder, argument, each in self._evidence.holdings(self._present(held))
+            for holder, argument, each in self._evidence.holdings(present)
             if each.object in doomed
         ]
         if found:
             return f"{held.instance} is still held by {listed(found, most=6)}."
+        if found := list(self._strangers(held, present)):
+            return (
+                f"{listed(found, most=6)} may still hold {held.instance}: its id is there, but no "
+                "dependency on it is recorded, so nothing ordered the two."
+            )
+        if held.instance in self._in_provisioners:
+            return f"The destroy of {held.instance} has not got past its provisioner."
         return (
             f"Nothing in this state holds {held.instance} any more, so the order was right. The "
             "likely cause is a remote API that lags behind, or a holder outside this state."
         )
 
-    def _present(self, held: ObjectAddress) -> Iterator[Change]:
-        """The dependents of an object, each with its value of the moment as `before`."""
+    def _strangers(self, held: ObjectAddress, present: list[Change]) -> Iterator[str]:
+        """Those that have its id or arn by way of a literal, a variable or a data source."""
         evidence = self._evidence
+        doomed = evidence.changes.get(held) or evidence.changes[ObjectAddress(held.instance)]
+        old, parents = attributes(doomed.before), evidence.dependencies(doomed)
+        handles = {text_of(old[name]) for name in ("id", "arn") if name in old}
+        for other in present:
+            if other.address.block not in parents:
+                for name, value in attributes(other.before).items():
+                    if evidence.is_argument(other, name) and not handles.isdisjoint(leaves(value)):
+                        yield f"{other.object} (in {name})"
+
+    def _present(self, held: ObjectAddress) -> Iterator[Change]:
+        """The other objects, each with its value of the moment as `before`."""
+        evidence = self._evidence
+        # What this apply has deposed, the plan still knows as the current object.
         gone = {
-            ObjectAddress(e.address.instance) for e in self._finished if e.action is Action.DELETE
+            e.address if e.address in evidence.stored else ObjectAddress(e.address.instance)
+            for e in self._finished
+            if e.action is Action.DELETE
         }
         newer: dict[ObjectAddress, Value] = {
             e.address: e.value for e in self._finished if e.action is not Action.DELETE
@@ -62,7 +90,7 @@ class Holders:
             if at.instance != held.instance and at.instance.resource.mode is Mode.MANAGED:
                 change = evidence.changes.get(at) or evidence.as_unchanged(at)
                 is_superseded = at in newer and change.action is Action.UPDATE
-                if not is_superseded and ObjectAddress(at.instance) not in gone:
+                if not is_superseded and at not in gone:
                     yield change
                 if at in newer:
                     yield replace(change, before=newer[at])

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ordino._addresses import Target, parse_instance, parse_target
 from ordino._diagnostics import did_you_mean, error
-from ordino._hazards.model import Code, Hazard, Review
+from ordino._hazards.model import Code, Hazard, Level, Review
 
 ALL = "all"
 
@@ -39,7 +39,7 @@ class Allowance(Struct, frozen=True):
 def with_allowances(review: Review, allowances: Sequence[Allowance]) -> Review:
     def judged(hazard: Hazard) -> Hazard:
         # No allowance makes a plan that cannot be made.
-        if hazard.allowed or hazard.code.stops_planning:
+        if hazard.allowed or hazard.code.stops_planning or hazard.severity is Level.NOTE:
             return hazard
         reasons = [
             next((each.reason for each in allowances if each.covers(hazard.code, occurrence)), None)

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Self
 
-from ordino._addresses import BlockAddress, Mode
+from ordino._addresses import BlockAddress, Mode, path_text
 from ordino._changes import Change, PlanMode
 from ordino._digraph import reach, trail
-from ordino._graph import Link
+from ordino._graph import Link, touches
 from ordino._hazards.evidence import Evidence
 from ordino._hazards.finding import Finding
 from ordino._hazards.inherited import written_in
@@ -27,11 +27,14 @@ class Cascade(Finding):
         self._way = way
 
     def explain(self, group: Sequence[Self]) -> Hazard:
-        evidence, target = self.evidence, self._way[0]
+        evidence, start = self.evidence, self._way[0]
+        targets = evidence.plan.options.targets
+        named = listed([target for target in targets if touches(target, start)] or targets)
         taken = listed(each.changes[0].address for each in group)
         loss = " That loses the data in it." if self.severity is Level.ERROR else ""
-        summary = f"Destroying {target} also destroys {taken}, which no -target names.{loss}"
-        causes = [Cause(f"-target names {target}")]
+        summary = f"Destroying {named} also destroys {taken}, which no -target names.{loss}"
+        within = "" if str(start) in named else f", and so {start}"
+        causes = [Cause(f"-target names {named}{within}")]
         links: list[Link] = []
         for needed, dependent in pairwise(self._way):
             chain = (
@@ -40,8 +43,10 @@ class Cascade(Finding):
             stale = Cause(f"the state still records that {dependent} depends on {needed}")
             causes += reversed(chain_causes(chain)) if chain else [stale]
             links += chain
-        causes.append(Cause(f"so every instance of {self._way[-1]} is destroyed before it"))
-        cut = next((link for link in links if link.reference), None)
+        causes.append(Cause(f"so {self._way[-1]} has to go first, with all its instances"))
+        references = [link for link in links if link.reference]
+        # The outermost is the user's own if any is, and a module's other callers do not notice.
+        cut = min(references, key=lambda link: len(written_in(link)), default=None)
         source = evidence.own_source(written_in(cut), cut.source) if cut else None
         return self.hazard(group, summary, causes, self._cure(links, cut), source=source)
 
@@ -62,10 +67,17 @@ class Cascade(Finding):
         reads = (k.holder for k in links if isinstance(k.holder, BlockAddress))
         if data := next((block for block in reads if block.resource.mode is Mode.DATA), None):
             return f"Read {data} where it does not depend on {self._way[0]}, and then run:{apply}"
+        if foreign := evidence.foreign_module(written_in(cut)):
+            return (
+                f"The link is inside {path_text(foreign)}. If one of its variables turns off just "
+                f"this object, set that in place of -target, and run:{apply}"
+            )
+        if cut.is_depends_on:
+            return f"Remove the depends_on at {cut.source}, and before you destroy, run:{apply}"
         return (
-            f"Cut the link at {cut.source}, where {cut.sentence}; ignore_changes does not cut it. "
-            "A separate resource that joins the two, such as an attachment, depends on both and "
-            f"ties neither. Then, before you destroy, run:{apply}"
+            f"Remove the reference at {cut.source} (ignore_changes is not enough). If the two must "
+            "stay joined, use a separate resource for that, such as an attachment. Then, before "
+            f"you destroy, run:{apply}"
         )
 
 
@@ -82,6 +94,8 @@ def find_cascades(evidence: Evidence) -> Iterator[Cascade]:
         for needed in evidence.dependencies(change):
             dependents[needed][change.address.block] = None
     named = [at.instance.block for at, is_target in is_named.items() if is_target]
+    # A data source that is named has no change of its own.
+    named += [b for b in dependents if any(touches(target, b) for target in options.targets)]
     came_from = reach(named, dependents.__getitem__)
     for change in evidence.destroys:
         if not is_named[change.object]:

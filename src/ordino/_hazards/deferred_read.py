@@ -1,6 +1,6 @@
 """`deferred-read`: a replacement whose only cause is that a read was put off."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
 from ordino._addresses import BlockAddress, Target, path_text
@@ -9,10 +9,10 @@ from ordino._graph import ModuleStart, read_waits_for
 from ordino._hazards.evidence import Evidence
 from ordino._hazards.finding import Finding
 from ordino._hazards.inherited import written_in
-from ordino._hazards.likeness import could_become
+from ordino._hazards.likeness import attributes, could_become
 from ordino._hazards.model import Cause, Code, Hazard, Level
 from ordino._hazards.unknowns import ancestry, change_of, unknown_causes
-from ordino._hazards.wording import and_others, command, listed
+from ordino._hazards.wording import abridged, and_others, command, listed
 from ordino._values import Origin, Path, at_path, is_wholly_known, origins_of
 
 
@@ -20,12 +20,16 @@ class DeferredRead(Finding):
     code = Code.DEFERRED_READ
 
     def __init__(
-        self, evidence: Evidence, change: Change, origins: frozenset[Origin], reads: list[Change]
+        self,
+        evidence: Evidence,
+        change: Change,
+        stages: list[frozenset[Origin]],
+        reads: list[Change],
     ) -> None:
         super().__init__(
             evidence, Level.ERROR if evidence.holds_data(change) else Level.WARNING, change
         )
-        self._origins = origins
+        self._stages = stages
         self.reads = reads
 
     def explain(self, group: Sequence[Self]) -> Hazard:
@@ -42,18 +46,23 @@ class DeferredRead(Finding):
         awaited = [b for b in read_waits_for(evidence.graph, data.block) if b in evidence.pending]
         chain = evidence.graph.chain(data.block, awaited[0]) if awaited else []
         link = next((link for link in chain if link.reference), None)
-        if link and isinstance(link.holder, ModuleStart):
+        foreign = evidence.foreign_module(written_in(link)) if link else None
+        if foreign:
+            lasting = f"The wait is written inside {path_text(foreign)}: tell its authors."
+        elif link and isinstance(link.holder, ModuleStart):
             call = path_text(link.holder.module)
             lasting = f"Drop the depends_on of {call}, and pass it the values that it needs."
+        elif link and link.is_depends_on:
+            lasting = f"Drop the depends_on of {link.holder}, if it can be read beforehand."
         else:
-            lasting = f"Give {data.block} its arguments through a local, and no depends_on."
+            lasting = f"Give {data.block} that value through a local, which it does not wait for."
         cure = f"{lasting} Or apply in two runs:{in_two_runs(evidence, awaited)}"
         source = evidence.own_source(written_in(link), link.source) if link else None
-        causes = [*unknown_causes(evidence, self._origins), last]
-        return self.hazard(group, summary, causes, cure, source=source)
+        causes = (cause for stage in self._stages for cause in unknown_causes(evidence, stage))
+        return self.hazard(group, summary, abridged([*causes, last]), cure, source=source)
 
 
-def in_two_runs(evidence: Evidence, first: Sequence[BlockAddress]) -> str:
+def in_two_runs(evidence: Evidence, first: Iterable[BlockAddress]) -> str:
     """A block's address names no instance of a repeated module, so each is spelled out."""
     changes = (change for block in first for change in evidence.pending.get(block, ()))
     targets = dict.fromkeys(
@@ -82,14 +91,44 @@ def find_deferred_reads(evidence: Evidence) -> Iterator[DeferredRead]:
         if not all(found or derived for found, derived in zip(by_path, is_derived, strict=True)):
             continue
         origins = frozenset().union(*by_path)
-        roots = [
-            change_of(evidence, o)
-            for o, further in ancestry(evidence, origins).items()
-            if not further
-        ]
-        reads = [root for root in roots if root and root.reason is Reason.DEPENDENCY_PENDING]
-        if reads and len(reads) == len(roots):
-            yield DeferredRead(evidence, change, origins, reads)
+        if found := _put_off_reads(evidence, change, origins):
+            yield DeferredRead(evidence, change, *found)
+
+
+def _put_off_reads(
+    evidence: Evidence, change: Change, origins: frozenset[Origin]
+) -> tuple[list[frozenset[Origin]], list[Change]] | None:
+    """The origins stage by stage, and the reads behind them, unless anything else is behind them.
+
+    An object in between passes the unknown on, if that is all that changes it. One that is
+    replaced has a report of its own, which is enough unless data is at stake further on.
+    """
+    passing = (Action.UPDATE, Action.REPLACE) if evidence.holds_data(change) else (Action.UPDATE,)
+    stages, reads, seen = [origins], [], {change.address}
+    for stage in stages:
+        for origin, further in ancestry(evidence, stage).items():
+            root = change_of(evidence, origin)
+            if further or (root and root.address in seen):
+                continue
+            if root and root.reason is Reason.DEPENDENCY_PENDING:
+                reads.append(root)
+            elif root and root.action in passing and (passed := _only_unknowns(evidence, root)):
+                stages.append(passed)
+            else:
+                return None
+            seen.add(root.address)
+    return (stages[::-1], reads) if reads else None
+
+
+def _only_unknowns(evidence: Evidence, change: Change) -> frozenset[Origin]:
+    """The origins of its unknown arguments; none if anything else changes it too."""
+    after = attributes(change.after)
+    if change.reason not in (None, Reason.CANNOT_UPDATE) or not could_become(
+        change.after, change.before
+    ):
+        return frozenset()
+    names = (n for n in evidence.written(change) if n in after and not is_wholly_known(after[n]))
+    return origins_of(*(v for n in names for v in evidence.replay.argument(change.address, n)))
 
 
 def _is_merely_unknown(change: Change, path: Path) -> bool:

@@ -19,7 +19,7 @@ class DeposedLeft(Finding):
             f'the old one. The old one still exists, set aside as "deposed", and this plan '
             f"destroys it.{and_others(group)}"
         )
-        cause = Cause(f"the state holds {change.object} beside the current object")
+        cause = Cause(f"the state has {change.object}")
         cure = "Check that nothing uses the old object any more, and apply."
         return self.hazard(group, summary, [cause], cure)
 

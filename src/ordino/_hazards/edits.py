@@ -3,7 +3,9 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from itertools import chain
 
 from ordino._addresses import BlockAddress, ModulePath
 from ordino._config import Configuration
@@ -20,21 +22,26 @@ def _is_editable(file: SourceFile) -> bool:
     return extension in (".tf", ".tofu") and not is_override
 
 
+@lru_cache(maxsize=8)
+def _blocks_by_start(file: SourceFile) -> Mapping[int, Block]:
+    blocks = parse_file(file).unchecked().blocks if _is_editable(file) else ()
+    return {block.range.start: block for block in blocks}
+
+
 def _block_at(header: Range) -> Block | None:
-    blocks = parse_file(header.file).unchecked().blocks if _is_editable(header.file) else ()
-    return next((block for block in blocks if block.range.start == header.start), None)
+    return _blocks_by_start(header.file).get(header.start)
 
 
 def append(configuration: Configuration, module: ModulePath, near: Range | None, text: str) -> Edit:
     """Adds blocks to a module: to the file of `near` if that is one of its own."""
     directory = posixpath.normpath(configuration.modules[module].directory)
-    files = [
+    files = (
         file
-        for file in (*([near.file] if near else ()), *configuration.files.values())
+        for file in chain([near.file] if near else (), configuration.files.values())
         if posixpath.normpath(posixpath.dirname(file.name)) == directory and _is_editable(file)
-    ]
-    fresh = SourceFile(posixpath.normpath(posixpath.join(directory, "moved.tf")), "")
-    file = files[0] if files else fresh
+    )
+    fresh = posixpath.normpath(posixpath.join(directory, "moved.tf"))
+    file = next(files, None) or SourceFile(fresh, "")
     end = len(file.text)
     return Edit(Range(file, end, end), "\n" + text)
 
@@ -90,15 +97,17 @@ def edited_files(edits: Iterable[Edit]) -> dict[SourceFile, str]:
         ordered = sorted(found.values(), key=lambda edit: edit.range.start)
         file = ordered[0].range.file
         newline = "\r\n" if "\r\n" in file.text else "\n"
-        pieces, position = [], 0
+        # A last line without its end gets one for the edits' sake, and loses it again.
+        lacking = "" if file.text.endswith("\n") or not file.text else newline
+        whole, pieces, position = file.text + lacking, [], 0
         for edit in ordered:
-            if edit.range.start < position:
+            start, end = edit.range.start, edit.range.end
+            if start == len(file.text):
+                start = end = len(whole)
+            if start < position:
                 continue  # It overlaps the one before, and can be made on a second run.
-            pieces.append(file.text[position : edit.range.start])
-            if position < edit.range.start == len(file.text) and not file.text.endswith("\n"):
-                pieces.append(newline)
-            pieces.append(edit.text.replace("\n", newline))
-            position = edit.range.end
-        text = "".join(pieces) + file.text[position:]
+            pieces += [whole[position:start], edit.text.replace("\n", newline)]
+            position = end
+        text = ("".join(pieces) + whole[position:]).removesuffix(lacking)
         texts[file] = text if file.text else text.lstrip()
     return texts

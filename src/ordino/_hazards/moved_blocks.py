@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import Struct
 
 from ordino._addresses import Instance, Key, Mode, ModuleInstance, ModulePath, Resource, Target
+from ordino._changes import Action
 from ordino._hazards.evidence import Evidence
 from ordino._hazards.twins import Twin
 
@@ -20,6 +21,8 @@ class Statement(Struct, frozen=True):
     module: ModulePath
     source: Target
     destination: Target
+    is_sayable: bool = True
+    """If not, no `moved` block means just this, and it takes `state mv`."""
 
 
 def _steps(instance: Instance) -> _Steps:
@@ -41,16 +44,14 @@ def _target(steps: _Steps) -> Target:
 
 def statements(evidence: Evidence, twins: Sequence[Twin]) -> Mapping[Instance, Statement]:
     """For each old address, the widest move that no other twin and no other object contradicts."""
-    occupied = {
-        unit
-        for address in evidence.stored
-        if address.instance.resource.mode is Mode.MANAGED
-        for unit, _ in _units(_steps(address.instance))
-    }
+    stored = (at.instance for at in evidence.stored if at.instance.resource.mode is Mode.MANAGED)
+    imported = (change.address for change in evidence.managed if change.importing)
+    occupied = {unit for at in (*stored, *imported) for unit, _ in _units(_steps(at))}
+    # An object that is to be forgotten would be destroyed if it moved from under its removed block.
     declared = {
         unit
         for change in evidence.managed
-        if not change.after.is_null
+        if not change.after.is_null or change.action is Action.FORGET
         for unit, _ in _units(_steps(change.address))
     }
     ways: dict[Instance, list[tuple[_Unit, _Unit]]] = {}
@@ -73,8 +74,13 @@ def statements(evidence: Evidence, twins: Sequence[Twin]) -> Mapping[Instance, S
         is_agreed = goals[unit] == {goal} and sources[goal] == {unit}
         return is_sayable and is_gone and is_agreed and goal not in occupied
 
-    chosen = {old: next((w for w in found if fits(*w)), found[-1]) for old, found in ways.items()}
-    return {old: _placed(evidence, *way) for old, way in chosen.items()}
+    def widest(found: list[tuple[_Unit, _Unit]]) -> Statement:
+        if way := next((way for way in found if fits(*way)), None):
+            return _placed(evidence, *way)
+        source, destination = (_target(steps) for steps, _ in found[-1])
+        return Statement((), source, destination, is_sayable=False)
+
+    return {old: widest(found) for old, found in ways.items()}
 
 
 def _is_written(evidence: Evidence, steps: _Steps) -> bool:

@@ -10,7 +10,7 @@ from ordino._hazards.finding import Finding
 from ordino._hazards.model import Cause, Code, Hazard, Level
 from ordino._hazards.moved_blocks import Statement, statements
 from ordino._hazards.twins import Twin
-from ordino._hazards.wording import MOST_LISTED, and_others, code, listed, moved_block
+from ordino._hazards.wording import MOST_LISTED, and_others, code, command, listed, moved_block
 
 
 class Rename(Finding):
@@ -25,7 +25,8 @@ class Rename(Finding):
     @property
     def kin(self) -> Hashable:
         is_module = self.statement.source.resource is None
-        return (self.code, self.severity, self.statement) if is_module else super().kin
+        shared = (self.code, self.severity, self.statement) if is_module else super().kin
+        return shared, self.statement.is_sayable
 
     def explain(self, group: Sequence[Self]) -> Hazard:
         old, new = self.twin.old, self.twin.new
@@ -35,17 +36,25 @@ class Rename(Finding):
             f"{old.address} will be destroyed{loss} and {new.address} created in its place. "
             f"That {'is likely to be' if is_likely else 'looks like'} a rename.{and_others(group)}"
         )
+        causes = [each._cause() for each in group[:MOST_LISTED]]
         moves = list(dict.fromkeys(each.statement for each in group))
+        more = f"\nand {len(moves) - MOST_LISTED} more." if len(moves) > MOST_LISTED else ""
+        if not self.statement.is_sayable:
+            steps = "".join(
+                command(self.evidence.program, "state", "mv", move.source, move.destination)
+                for move in moves[:MOST_LISTED]
+            )
+            cure = f"No moved block can say this. To keep the old object, run:{steps}{more}"
+            return self.hazard(group, summary, causes, cure)
         blocks = [moved_block(move.source, move.destination) for move in moves]
         module = self.statement.module
         where = f" to {path_text(module)}" if module else ""
-        more = f"\nand {len(blocks) - MOST_LISTED} more." if len(blocks) > MOST_LISTED else ""
         near, configuration = self.evidence.source_of(new), self.evidence.configuration
         return self.hazard(
             group,
             summary,
-            (each._cause() for each in group[:MOST_LISTED]),
-            f"To keep the old object, add this{where} (`ordino fix` does):"
+            causes,
+            f"To keep what exists, add this{where} (`ordino fix` does):"
             f"{code(''.join(blocks[:MOST_LISTED]))}{more}",
             edits=[
                 edits.append(configuration, move.module, near, block)

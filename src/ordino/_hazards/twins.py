@@ -6,17 +6,18 @@ evaluated again, supposing that the new parent were the old one.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from functools import cache
 
 from msgspec import Struct
 
 from ordino._addresses import Instance
 from ordino._changes import Action, Change
 from ordino._hazards.evidence import Evidence
-from ordino._hazards.likeness import attributes, could_become, is_unset, leaves
+from ordino._hazards.likeness import attributes, could_become, is_unset, leaves, text_of
 from ordino._hazards.replay import Replay
 from ordino._hazards.unknowns import root_origins
-from ordino._values import is_wholly_known, origins_of, to_msgpack
+from ordino._values import Value, is_wholly_known, origins_of, to_msgpack
 
 _ALWAYS_IN_PLACE = frozenset({"tags", "tags_all", "labels", "annotations", "timeouts"})
 _MOST_LIKELY_CANDIDATES = 50
@@ -34,7 +35,11 @@ class Sketch(Struct, frozen=True):
     """A create, with the texts that each of its attributes must hold in its twin."""
 
     change: Change
+    compared: tuple[str, ...]
+    """All attributes but those that only the provider sets."""
     texts: Mapping[str, frozenset[str]]
+    entries: Mapping[str, frozenset[tuple[str, str]]]
+    """Under which key of a map each text must be, where the planned value does not show it."""
     open: frozenset[str]
     """Arguments that are still unknown."""
     awaited: frozenset[object]
@@ -47,19 +52,32 @@ class Sketch(Struct, frozen=True):
                 return False
             if name not in self.texts:
                 return True
-            held = set(leaves(before[name])) - _ZEROS if name in before else set()
+            if name not in before or not self.entries.get(name, frozenset()) <= set(
+                _entries(before[name])
+            ):
+                return False
+            held = set(leaves(before[name])) - _ZEROS
             return self.texts[name] <= held if after[name].is_known else self.texts[name] == held
 
-        return tuple(name for name in sorted(after) if not agrees(name))
+        return tuple(name for name in self.compared if not agrees(name))
+
+
+def _entries(value: Value) -> Iterator[tuple[str, str]]:
+    texts = ((key, text_of(entry)) for key, entry in attributes(value).items())
+    return ((key, text) for key, text in texts if text and text not in _ZEROS)
 
 
 def sketch(evidence: Evidence, change: Change, supposed: Replay) -> Sketch:
+    after, written = attributes(change.after), evidence.written(change)
+    compared = tuple(n for n in sorted(after) if n in written or evidence.is_argument(change, n))
     texts: dict[str, frozenset[str]] = {}
+    entries: dict[str, frozenset[tuple[str, str]]] = {}
     unresolved: set[str] = set()
     awaited: set[object] = set()
-    for name, value in attributes(change.after).items():
+    for name in compared:
+        value = after[name]
         found = set(leaves(value))
-        if name in evidence.written(change) and not is_wholly_known(value):
+        if name in written and not is_wholly_known(value):
             parts = supposed.argument(change.address, name)
             if not parts or not all(map(is_wholly_known, parts)):
                 unresolved.add(name)
@@ -68,9 +86,12 @@ def sketch(evidence: Evidence, change: Change, supposed: Replay) -> Sketch:
             plain = evidence.replay.argument(change.address, name) if value.is_known else []
             learned = {text for part in parts for text in leaves(part)}
             found |= learned.difference(*map(leaves, plain))
+            unknown = {key for key, entry in attributes(value).items() if not entry.is_known}
+            if len(parts) == 1:
+                entries[name] = frozenset(pair for pair in _entries(parts[0]) if pair[0] in unknown)
         if found - _ZEROS:
             texts[name] = frozenset(found - _ZEROS)
-    return Sketch(change, texts, frozenset(unresolved), frozenset(awaited))
+    return Sketch(change, compared, texts, entries, frozenset(unresolved), frozenset(awaited))
 
 
 def find_twins(evidence: Evidence) -> list[Twin]:
@@ -92,6 +113,9 @@ class _Matching:
         self._olds = {old.address: old for old in olds}
         self._news = {new.address: new for new in news}
         self._sketches: dict[Instance, Sketch] = {}
+        self._found: list[Twin] = []
+        self._offers = _Offers()
+        self._unweighed: set[Instance] = set()
         self._waiting: dict[object, set[Instance]] = defaultdict(set)
         self._index: dict[Hashable, set[Instance]] = defaultdict(set)
         for old in olds:
@@ -101,21 +125,21 @@ class _Matching:
                     self._index[_kind(old), name, text].add(old.address)
 
     def twins(self) -> list[Twin]:
-        found: list[Twin] = []
         fresh: Iterable[Instance] = list(self._news)
-        while True:
-            pairs = self._exact([self._sketch(address) for address in fresh]) or self._likely()
-            if not pairs:
-                return sorted(found, key=lambda twin: twin.old.address.sort_key())
-            found += pairs
+        while pairs := self._exact([self._sketch(at) for at in fresh]) or self._likely():
+            self._found += pairs
             for twin in pairs:
                 del self._olds[twin.old.address], self._news[twin.new.address]
+                self._offers.withdraw(twin.old.address)
+                self._offers.withdraw(twin.new.address)
             self._supposed.suppose({twin.new.address: twin.old.before for twin in pairs})
             woken = {each for twin in pairs for each in self._waiting.pop(twin.new.address, ())}
             fresh = [address for address in woken if address in self._news]
+        return sorted(self._found, key=lambda twin: twin.old.address.sort_key())
 
     def _sketch(self, address: Instance) -> Sketch:
         made = self._sketches[address] = sketch(self._evidence, self._news[address], self._supposed)
+        self._unweighed.add(address)
         for awaited in made.awaited:
             self._waiting[awaited].add(address)
         return made
@@ -130,7 +154,8 @@ class _Matching:
         for each in sketches:
             if not each.open:
                 shape = to_msgpack(each.change.after, each.change.after.type)
-                alike[_kind(each.change), shape, frozenset(each.texts.items())].append(each)
+                learned = frozenset(each.texts.items()), frozenset(each.entries.items())
+                alike[_kind(each.change), shape, learned].append(each)
         pairs: list[Twin] = []
         for group in alike.values():
             first = group[0]
@@ -143,23 +168,24 @@ class _Matching:
         return _undisputed(pairs)
 
     def _likely(self) -> list[Twin]:
-        """The best candidate of each create, if it is the only best in both directions."""
-        best: dict[Instance, list[Twin]] = defaultdict(list)
-        for address in self._news:
-            for twin in self._near(self._sketches[address]):
-                best[twin.old.address].append(twin)
-                best[address].append(twin)
-        only = {address: _only_best(twins) for address, twins in best.items()}
-        mutual = [
-            twin
-            for address, twin in only.items()
-            if twin and twin.differences and address == twin.new.address
-            if only[twin.old.address] is twin
-        ]
-        sure = [twin for twin in mutual if self._in_place(twin)]
-        doubtful = [twin for twin in mutual if self._in_place(twin) is None]
+        """A child waits for its parent, after which it may turn out not to differ at all."""
+        for address in self._unweighed & self._news.keys():
+            self._offers.renew(address, self._near(self._sketches[address]))
+        self._unweighed.clear()
+        mutual = {twin.new.address: twin for twin in self._offers.mutual() if twin.differences}
+        while mutual:
+            parents = [at for at in mutual if mutual.keys().isdisjoint(self._sketches[at].awaited)]
+            if sure := self._confirmed([mutual.pop(at) for at in parents or list(mutual)]):
+                self._offers.unsettled.update(mutual)
+                return sure
+        return []
+
+    def _confirmed(self, twins: list[Twin]) -> list[Twin]:
+        sure = [twin for twin in twins if self._in_place(twin)]
+        doubtful = [twin for twin in twins if self._in_place(twin) is None]
         if doubtful and self._evidence.trial:
-            outcomes = self._evidence.trial({t.old.address: t.new.address for t in doubtful})
+            moves = {twin.old.address: twin.new.address for twin in (*self._found, *doubtful)}
+            outcomes = self._evidence.trial(moves)
             kept = (Action.UPDATE, Action.NO_OP)
             sure += [twin for twin in doubtful if outcomes.get(twin.new.address) in kept]
         return sure
@@ -168,7 +194,7 @@ class _Matching:
         change, after = new.change, attributes(new.change.after)
         arguments = {n for n in self._evidence.written(change) if not is_unset(after.get(n))}
         telling = (each for each in self._postings(new) if len(each) <= _MOST_LIKELY_CANDIDATES)
-        for address in set().union(*telling) & self._olds.keys():
+        for address in self._olds.keys() & set().union(*telling):
             twin = Twin(self._olds[address], change, new.differences(self._olds[address]))
             if arguments.difference(twin.differences) and self._in_place(twin) is not False:
                 yield twin
@@ -185,8 +211,36 @@ class _Matching:
         return None if differences else True
 
 
-def _only_best(twins: Sequence[Twin]) -> Twin | None:
-    fewest = min(len(twin.differences) for twin in twins)
+class _Offers:
+    """The likely twins of each old and each new address, weighed again only where they change."""
+
+    def __init__(self) -> None:
+        self._with: dict[Instance, dict[Instance, Twin]] = defaultdict(dict)
+        self.unsettled: set[Instance] = set()
+
+    def withdraw(self, address: Instance) -> None:
+        for other in self._with.pop(address, ()):
+            del self._with[other][address]
+            self.unsettled.add(other)
+
+    def renew(self, new: Instance, twins: Iterable[Twin]) -> None:
+        self.withdraw(new)
+        for twin in twins:
+            old = twin.old.address
+            self._with[old][new] = self._with[new][old] = twin
+            self.unsettled.update((old, new))
+
+    def mutual(self) -> Iterator[Twin]:
+        """Those that are the only best in both directions."""
+        unsettled, self.unsettled = self.unsettled, set()
+        best = cache(lambda address: _only_best(self._with[address].values()))
+        for twin in filter(None, map(best, unsettled)):
+            if best(twin.old.address) is best(twin.new.address):
+                yield twin
+
+
+def _only_best(twins: Collection[Twin]) -> Twin | None:
+    fewest = min((len(twin.differences) for twin in twins), default=0)
     best = [twin for twin in twins if len(twin.differences) == fewest]
     return best[0] if len(best) == 1 else None
 

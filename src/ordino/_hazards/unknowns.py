@@ -3,15 +3,13 @@
 from collections.abc import Iterable, Iterator
 
 from ordino._addresses import Instance, ObjectAddress
-from ordino._changes import Action, Change, Reason
+from ordino._changes import Change, Reason
 from ordino._digraph import reach
 from ordino._graph import read_waits_for
 from ordino._hazards.evidence import Evidence
 from ordino._hazards.model import Cause
-from ordino._hazards.wording import chain_causes, fate
+from ordino._hazards.wording import abridged, chain_causes, fate, listed
 from ordino._values import Origin, OriginKind, origins_of
-
-_MOST_CAUSES = 24
 
 
 def root_origins(origins: Iterable[Origin]) -> list[Origin]:
@@ -61,11 +59,7 @@ def unknown_causes(evidence: Evidence, origins: Iterable[Origin]) -> list[Cause]
         key = subject.block if isinstance(subject, Instance) else (subject, origin.kind)
         if key not in causes:
             causes[key] = list(_told(evidence, origin, is_root=not further))
-    told = list(dict.fromkeys(cause for each in causes.values() for cause in each))
-    if len(told) <= _MOST_CAUSES:
-        return told
-    half = _MOST_CAUSES // 2
-    return [*told[:half], Cause(f"and so on, through {len(told) - 2 * half} more"), *told[-half:]]
+    return abridged(cause for each in causes.values() for cause in each)
 
 
 def _told(evidence: Evidence, origin: Origin, *, is_root: bool) -> Iterator[Cause]:
@@ -95,13 +89,18 @@ def put_off_causes(evidence: Evidence, read: Change) -> Iterator[Cause]:
     if read.reason is Reason.CONFIG_UNKNOWN:
         yield Cause(f"{data} has an unknown argument, so it is read only during the apply", source)
         return
+    if read.reason is Reason.CHECK_NESTED:
+        yield Cause(f"{data} is in a check block, which is read again after the apply", source)
+        return
     awaited = [b for b in read_waits_for(evidence.graph, data.block) if b in evidence.pending]
     for block in awaited[:3]:
-        change = next(c for c in evidence.pending[block] if c.action is not Action.NO_OP)
+        change = evidence.pending[block][0]
         yield Cause(f"{change.address} {fate(change)}", evidence.source_of(change))
-        yield from reversed(chain_causes(evidence.graph.chain(data.block, block)))
+        # What is in which module, the addresses say.
+        links = (link for link in evidence.graph.chain(data.block, block) if link.reference)
+        yield from reversed(chain_causes(links))
     if len(awaited) > 3:
-        yield Cause(f"{', '.join(map(str, awaited[3:]))} change too")
+        yield Cause(f"it also waits for {listed(awaited[3:])}")
     yield Cause(
         f"so {data} is read only during the apply, although its arguments are known", source
     )

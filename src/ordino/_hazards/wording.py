@@ -17,6 +17,7 @@ _FATES = {
     Action.FORGET: "will be forgotten",
 }
 MOST_LISTED = 6
+_MOST_CAUSES = 24
 
 
 def fate(change: Change) -> str:
@@ -25,6 +26,14 @@ def fate(change: Change) -> str:
 
 def chain_causes(links: Iterable[Link]) -> list[Cause]:
     return [Cause(link.sentence, link.source) for link in links]
+
+
+def abridged(causes: Iterable[Cause]) -> list[Cause]:
+    """Each once, and of a long chain only the two ends."""
+    told, half = list(dict.fromkeys(causes)), _MOST_CAUSES // 2
+    if len(told) <= _MOST_CAUSES + 1:
+        return told
+    return [*told[:half], Cause(f"and so on, through {len(told) - 2 * half} more"), *told[-half:]]
 
 
 def listed(things: Iterable[object], most: int = 3) -> str:

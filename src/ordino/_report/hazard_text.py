@@ -4,7 +4,10 @@ import posixpath
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from ordino._hazards import Aftermath, Answer, Cause, Code, Hazard, Level, Review
+from ordino._report.hazard_digest import condensed, without_repeats
 from ordino._report.style import Style, counted, one_line, plain
 
 _WIDTH = 100
@@ -30,20 +33,12 @@ def _prose(text: str, first: str = "  ", rest: str = "  ") -> Iterator[str]:
 
 def _chain(causes: Iterable[Cause], directory: str = "") -> Iterator[str]:
     for cause in causes:
-        text = one_line(
-            cause.text
-            + (
-                f" ({posixpath.normpath(posixpath.join(directory, str(cause.source)))})"
-                if cause.source
-                else ""
-            )
-        )
-        yield from _prose(text, "    - ", "      ")
+        place = posixpath.normpath(posixpath.join(directory, str(cause.source)))
+        text = f"{cause.text} ({place})" if cause.source else cause.text
+        yield from _prose(one_line(text), "    - ", "      ")
 
 
-def render_hazard(
-    hazard: Hazard, style: Style, *, with_causes: bool = True, directory: str = ""
-) -> str:
+def render_hazard(hazard: Hazard, style: Style, *, directory: str = "") -> str:
     is_settled = hazard.repaired or hazard.allowed is not None
     paint = {Level.ERROR: style.red, Level.WARNING: style.yellow, Level.NOTE: style.cyan}
     status = "repaired" if hazard.repaired else "allowed" if hazard.allowed else hazard.severity
@@ -51,16 +46,15 @@ def render_hazard(
         "Note:" if hazard.severity is Level.NOTE else "Hazard:"
     )
     lines = [f"{style.bold(f'{label} {hazard.code.heading}')} [{hazard.code}, {status}]"]
-    lines += _prose(hazard.summary)
-    if with_causes:
-        lines += _chain(hazard.causes, directory)
-    if hazard.repaired and hazard.repair:
-        lines += _prose(f"Repair: {hazard.repair}")
-    elif hazard.repair:
-        lines += _prose(f"The safe order has a repair: {hazard.repair}")
-    if hazard.allowed:
-        lines += _prose(f"Allowed: {hazard.allowed}")
-    lines += _prose(f"{'For good' if hazard.repaired else 'Cure'}: {hazard.cure}")
+    lines += [*_prose(hazard.summary), *_chain(hazard.causes, directory)]
+    remarks = {
+        "Repair" if hazard.repaired else "With the safe order": hazard.repair,
+        "Allowed": None if hazard.repaired else hazard.allowed,
+        "Lasting cure" if hazard.repaired else "Cure": hazard.cure,
+    }
+    lines += [
+        line for title, text in remarks.items() if text for line in _prose(f"{title}: {text}")
+    ]
     return "\n".join(lines)
 
 
@@ -68,32 +62,13 @@ def render_hazards(
     review: Review, style: Style, *, in_full: bool, beside_errors: bool = False, directory: str = ""
 ) -> str:
     """The gravest come last, where the eye lands. `beside_errors`: a cycle is spelled out there."""
-    hazards = _without_echoes(review.hazards)
-    shown = hazards if in_full else hazards[:_MOST_HAZARDS]
-    parts = [
-        render_hazard(
-            each,
-            style,
-            with_causes=not (beside_errors and each.code is Code.CYCLE),
-            directory=directory,
-        )
-        for each in sorted(shown, key=lambda each: -list(Level).index(each.severity))
-    ]
-    if len(shown) < len(hazards):
-        parts.insert(
-            0, f"There are {len(hazards) - len(shown)} more. `ordino check` lists them all."
-        )
+    hazards = condensed(review.hazards, most_merged=None if in_full else _MOST_LISTED)
+    left_out = 0 if in_full else max(len(hazards) - _MOST_HAZARDS, 0)
+    parts = [f"There are {left_out} more. `ordino check` lists them all."] * bool(left_out)
+    for each in without_repeats(hazards[left_out:]):
+        shown = replace(each, causes=()) if beside_errors and each.code is Code.CYCLE else each
+        parts.append(render_hazard(shown, style, directory=directory))
     return "\n\n".join([*parts, *(plain(f"Notice: {notice}") for notice in review.notices)])
-
-
-def _without_echoes(hazards: Sequence[Hazard]) -> list[Hazard]:
-    """A note whose chain is already told by a graver hazard adds nothing for a reader."""
-    told = {cause for each in hazards if each.severity is not Level.NOTE for cause in each.causes}
-    return [
-        each
-        for each in hazards
-        if each.severity is not Level.NOTE or not (each.causes and told.issuperset(each.causes))
-    ]
 
 
 def render_verdict(review: Review, style: Style) -> str:
@@ -164,5 +139,6 @@ def render_aftermath(after: Aftermath, style: Style) -> str:
     for _, holding in after.failed:
         if holding:
             lines += _prose(holding, "", "")
-    lines.append(f"Next: mend the cause, and run {style.bold('ordino plan')} to see what is left.")
+    first = "mend the cause, and " if after.failed else ""
+    lines.append(f"Next: {first}run {style.bold('ordino plan')} to see what is left.")
     return "\n".join(lines)
