@@ -1,7 +1,6 @@
 """Each hazard from the plan to the apply, and the plans that must stay quiet."""
 
 import pytest
-
 from support.stories import (
     CREATE_FIRST,
     block,

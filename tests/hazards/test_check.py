@@ -3,7 +3,6 @@
 import json
 
 import pytest
-
 from support.project import Project
 from support.stories import block, codes, edited, hazards, item
 

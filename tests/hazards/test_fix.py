@@ -3,7 +3,6 @@
 import codecs
 
 import pytest
-
 from support.stories import CREATE_FIRST, block, call, edited, item, published, with_facts
 
 RENAMED = '# About b.\nresource "terraform_data"   "b" {\n\tinput =   "one" // why\n}\n'

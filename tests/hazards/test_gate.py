@@ -1,7 +1,6 @@
 """An error that no order repairs stops the apply, unless it is allowed."""
 
 import pytest
-
 from support.stories import edited, hazards, item, with_facts
 
 

@@ -4,10 +4,10 @@ import json
 import re
 
 import pytest
+from support.stories import block, call, edited, hazards, item, with_facts
 
 from ordino._hazards import Facts, Reviewer, twins
 from ordino._workflow import parse_plan
-from support.stories import block, call, edited, hazards, item, with_facts
 
 PART = item("a", 'input = "one"') + item("b", "triggers_replace = terraform_data.a.id")
 TWO = item("p", 'input = "p"') + item("q", 'input = "q"')

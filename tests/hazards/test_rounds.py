@@ -3,7 +3,6 @@
 import json
 
 import pytest
-
 from support.stories import CREATE_FIRST, block, call, codes, edited, hazards, item, steps
 
 

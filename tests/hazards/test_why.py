@@ -1,7 +1,6 @@
 """`ordino why`"""
 
 import pytest
-
 from support.stories import CREATE_FIRST, block, call, edited, item, provisioner, published
 
 

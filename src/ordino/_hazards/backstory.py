@@ -157,7 +157,8 @@ class Backstory:
                 if link.reference and (node != start or link.reference.argument == argument)
             ]
 
-        came_from = reach([start], lambda node: [link.target for link in links(node)])
+        starts: list[Node] = [start]
+        came_from = reach(starts, lambda node: [link.target for link in links(node)])
         certain: list[Cause] = []
         for link in (link for node in came_from for link in links(node)):
             if isinstance(link.target, BlockAddress) and link.reference:
