@@ -222,7 +222,9 @@ def test_spellings(written, spelled):
     assert str(parse_source(written)) == spelled == str(parse_source(spelled))
 
 
-@pytest.mark.parametrize("written", ["", "a", "a/b", "github.com/a", "a/b/c//../d"])
+@pytest.mark.parametrize(
+    "written", ["", "a", "a/b", "github.com/a", "a/b/c//../d", "-.invalid/a/b/c"]
+)
 def test_what_is_no_source(written):
     with pytest.raises(DownloadError):
         parse_source(written)

@@ -106,3 +106,16 @@ def test_the_refresh_command_saves_and_creates_nothing(project):
     assert "known = true" in project.ordino("refresh").out
     assert list(project.objects) == ["terraform_data.a"]
     assert project.objects["terraform_data.a"]["attributes"]["input"] is None
+
+
+def test_only_a_block_that_names_its_provider_lets_an_import_repeat_it(project):
+    text = """
+        import {
+          to       = terraform_data.a
+          id       = "a"
+          provider = terraform
+        }
+        resource "terraform_data" "a" { %s }
+    """
+    assert "decides its provider" in project.write(text % "").ordino("validate", status=1).text
+    project.write(text % "provider = terraform").ordino("validate")

@@ -59,7 +59,8 @@ def check_imports(modules: Mapping[ModulePath, Module], diagnostics: Diagnostics
 
 def _check_provider(found: Import, block: ResourceBlock | None) -> None:
     named = found.provider_name, found.provider_alias
-    if block and found.provider_name and named != (block.provider_name, block.provider_alias):
+    agrees = block and block.names_provider and named == (block.provider_name, block.provider_alias)
+    if block and found.provider_name and not agrees:
         detail = f"The block of {block.resource} decides its provider. Remove the one given here."
         raise error("Invalid import provider argument", detail, found.range)
 

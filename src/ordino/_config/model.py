@@ -167,6 +167,8 @@ class ResourceBlock(Struct, frozen=True, kw_only=True):
     provisioners: tuple[Provisioner, ...]
     references: tuple[Reference, ...]
     """All of them, except from a condition or a provisioner to the block itself."""
+    names_provider: bool = False
+    """Whether it has a `provider` argument, or leaves that to its type."""
     provider_key: Expression | None = None
     """Chooses an instance of a provider configuration that has `for_each`."""
     check: str | None = None

@@ -80,6 +80,7 @@ def read_resource(resource: Resource, declaration: Declaration, scanner: Scanner
         lifecycle=lifecycle,
         provisioners=provisioners,
         references=(*references, *(found for found in others if found.target != resource)),
+        names_provider="provider" in layers.attributes,
         provider_key=provider_key,
         check=scanner.declared.check_of.get(resource),
     )

@@ -10,7 +10,9 @@ from msgspec.structs import replace
 from ordino._download import DownloadError
 
 _NAME = r"[0-9A-Za-z](?:[0-9A-Za-z_-]{0,62}[0-9A-Za-z])?"
-_REGISTRY = re.compile(rf"(?:([\w-]+(?:\.[\w-]+)+(?::\d+)?)/)?({_NAME}/{_NAME}/[0-9a-z]{{1,64}})")
+_LABEL = r"(?!-)[\w-]+(?<!-)"
+_HOST = rf"{_LABEL}(?:\.{_LABEL})+(?::\d+)?"
+_REGISTRY = re.compile(rf"(?:({_HOST})/)?({_NAME}/{_NAME}/[0-9a-z]{{1,64}})")
 _FORGES = ("github.com", "bitbucket.org")
 _FORCED = re.compile(r"(?:([A-Za-z0-9]+)::)?(.*)", re.DOTALL)
 _SUBDIRECTORY = re.compile(r"((?:[^?/]*://)?+[^?]*?)//([^?]*)(\?.*)?", re.DOTALL)
