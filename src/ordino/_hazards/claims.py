@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from msgspec import Struct
 
-from ordino._changes import Change
+from ordino._changes import Action, Change
 from ordino._hazards.evidence import Evidence
 from ordino._hazards.facts import SecondCreate
 from ordino._hazards.likeness import attributes, is_unset, leaves, text_of
@@ -22,25 +22,28 @@ class Claim(Struct, frozen=True):
     second_create: SecondCreate | None
     """None where the claim is inferred, and no fact says what a second create does."""
 
+    def parts(self, value: Value) -> tuple[Hashable | None, ...]:
+        """The attributes and then the scope, with None for each that is not known."""
+        return tuple(_known(value, name) for name in (*self.attributes, *self.scope))
+
     def key(self, value: Value) -> Hashable | None:
         """None if the object makes no such claim, or not one that is known."""
-        named = [_part(value, name) for name in self.attributes]
-        scope = [_part(value, name) for name in self.scope]
+        named = (_part(value, name) for name in self.attributes)
         if any(part is None or not any(leaves(part)) for part in named):
             return None
-        if not all(is_wholly_known(part) for part in (*named, *scope) if part is not None):
-            return None
-        return tuple(_texts(part) for part in named), tuple(
-            () if is_unset(part) else _texts(part) for part in scope
-        )
+        parts = self.parts(value)
+        return None if None in parts else parts
 
 
 def _part(value: Value, name: str) -> Value | None:
     return at_path(value, tuple(int(step) if step.isdigit() else step for step in name.split(".")))
 
 
-def _texts(value: Value | None) -> tuple[str, ...]:
-    return tuple(sorted(leaves(value))) if value else ()
+def _known(value: Value, name: str) -> tuple[str, ...] | None:
+    part = _part(value, name)
+    if part is not None and not is_wholly_known(part):
+        return None
+    return () if part is None or is_unset(part) else tuple(sorted(leaves(part)))
 
 
 class Clash(Struct, frozen=True):
@@ -111,7 +114,10 @@ def clashes(evidence: Evidence) -> Iterator[Clash]:
     for old in evidence.destroys:
         kind = old.address.resource.type, old.provider
         seen = set()
-        for claim in (claims_of(evidence, old, created[kind][0]) or ()) if kind in created else ():
+        if kind not in created:
+            continue
+        sample = old if old.action is Action.REPLACE else created[kind][0]
+        for claim in claims_of(evidence, old, sample) or ():
             if (kind, claim) not in indexes:
                 index = indexes[kind, claim] = defaultdict(list)
                 for new in created[kind]:
@@ -123,20 +129,9 @@ def clashes(evidence: Evidence) -> Iterator[Clash]:
                     yield Clash(old, new, claim)
 
 
-def can_coexist(evidence: Evidence, old: Change, new: Change) -> bool:
-    """Only on evidence: a fact that they claim nothing, or claims that are known to differ."""
-    claims = claims_of(evidence, old, new)
-    return claims is not None and all(_differ(evidence, claim, old, new) for claim in claims)
-
-
-def _differ(evidence: Evidence, claim: Claim, old: Change, new: Change) -> bool:
-    if claim.key(old.before) is None:
-        return True
-    for name in (*claim.attributes, *claim.scope):
-        before, after = _part(old.before, name), _part(new.after, name)
-        if after is None or is_wholly_known(after):
-            if _texts(before) != _texts(after) and not (is_unset(before) and is_unset(after)):
-                return True
-        elif name in claim.attributes and name.partition(".")[0] not in evidence.written(new):
-            return True  # The provider makes up a fresh one.
-    return False
+def is_made_up(evidence: Evidence, claim: Claim, new: Change) -> bool:
+    """Whether the provider will choose a fresh value for what the new object claims."""
+    return any(
+        name.partition(".")[0] not in evidence.written(new) and _known(new.after, name) is None
+        for name in claim.attributes
+    )

@@ -6,11 +6,11 @@ from typing import Self
 from ordino._addresses import BlockAddress
 from ordino._changes import Action, Change
 from ordino._graph import node_text
-from ordino._hazards.claims import can_coexist
 from ordino._hazards.evidence import Evidence
 from ordino._hazards.finding import Finding, Remedy
 from ordino._hazards.inherited import is_inherited, written_in
 from ordino._hazards.model import Cause, Code, Hazard, Level
+from ordino._hazards.rivals import Rivals
 from ordino._hazards.wording import chain_causes, listed
 from ordino._order import Order, Repairs, Step, StepAction
 
@@ -80,9 +80,9 @@ def break_cycles(
     """Loop by loop, takes the least daring way out after which that loop is gone."""
     repairs = Repairs()
     cuts: list[str] = []
-    for _ in range(_MOST_LOOPS):
-        if not order.is_cyclic:
-            return Remedy(f"Ordino breaks the loop: {'; '.join(cuts)}.", repairs)
+    while order.is_cyclic:
+        if len(cuts) == _MOST_LOOPS:
+            return None
         loop = _loop_of(order)
         for cut, more in _ways_out(evidence, loop):
             attempt = Repairs.merged([repairs, more])
@@ -92,8 +92,8 @@ def break_cycles(
                 cuts.append(cut)
                 break
         else:
-            break
-    return None
+            return None
+    return Remedy(f"Ordino breaks the loop: {'; '.join(cuts)}.", repairs)
 
 
 def _ways_out(evidence: Evidence, loop: list[Step]) -> Iterator[tuple[str, Repairs]]:
@@ -128,7 +128,7 @@ def _ways_out(evidence: Evidence, loop: list[Step]) -> Iterator[tuple[str, Repai
         if (
             change.action is Action.DELETE
             and not evidence.is_flagged(change)
-            and _may_stay(evidence, change)
+            and _may_stay(evidence, alike(change))
         ):
             yield f"{block} need not go before the changes around it", turned(change, True)
     for block, change in destroyed.items():
@@ -147,7 +147,7 @@ def _ways_out(evidence: Evidence, loop: list[Step]) -> Iterator[tuple[str, Repai
             yield f"only the state still has {block} depend on {needed}", without(change, needed)
 
 
-def _may_stay(evidence: Evidence, old: Change) -> bool:
-    kind = old.address.resource.type
-    rivals = (new for new in evidence.creates if new.address.resource.type == kind)
-    return all(can_coexist(evidence, old, new) for new in rivals)
+def _may_stay(evidence: Evidence, olds: Sequence[Change]) -> bool:
+    kind = olds[0].address.resource.type
+    rivals = Rivals(evidence, [c for c in evidence.creates if c.address.resource.type == kind])
+    return not any(map(rivals.first, olds))

@@ -3,8 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import chain, product
 
-from ordino._addresses import BlockAddress, Instance, Mode, ModulePath, ObjectAddress
+from ordino._addresses import (
+    BlockAddress,
+    Instance,
+    Mode,
+    ModuleInstance,
+    ModulePath,
+    ObjectAddress,
+    Resource,
+)
 from ordino._changes import Action, Change, Plan
 from ordino._config import ResourceBlock, locate
 from ordino._diagnostics import DiagnosticError, Range
@@ -19,6 +28,7 @@ from ordino._values import null
 Trial = Callable[[Mapping[Instance, Instance]], Mapping[Instance, Action]]
 """Asks the providers what would become of objects if their state entries were moved."""
 
+_ByModule = dict[ModulePath, dict[ModuleInstance, list[Change]]]
 _HANDLES = ("id", "arn", "name")
 
 
@@ -52,6 +62,14 @@ class Evidence:
     @cached_property
     def changes(self) -> Mapping[ObjectAddress, Change]:
         return {change.object: change for change in self.plan.changes}
+
+    @cached_property
+    def by_block(self) -> Mapping[BlockAddress, list[Change]]:
+        """The managed objects, unchanged ones too."""
+        found = defaultdict(list)
+        for change in self.managed:
+            found[change.address.block].append(change)
+        return dict(found)
 
     @cached_property
     def pending(self) -> Mapping[BlockAddress, list[Change]]:
@@ -92,6 +110,23 @@ class Evidence:
 
     def block(self, change: Change) -> ResourceBlock | None:
         return self.configuration.block(change.address.block)
+
+    def has_provisioners(self, change: Change) -> bool:
+        """In its block, or in a `removed` block for it or for a module around it."""
+        if block := self.block(change):
+            return bool(block.provisioners)
+        at = change.address.block
+        around = ((at.module[:depth], None) for depth in range(1, len(at.module) + 1))
+        return not self._removed_with_provisioners.isdisjoint([(at.module, at.resource), *around])
+
+    @cached_property
+    def _removed_with_provisioners(self) -> set[tuple[ModulePath, Resource | None]]:
+        return {
+            (path + removed.target.module.path, removed.target.resource)
+            for path, module in self.configuration.modules.items()
+            for removed in module.removed
+            if removed.provisioners
+        }
 
     def facts_of(self, change: Change) -> TypeFacts | None:
         return self.facts.of(change.address.resource.type)
@@ -148,21 +183,53 @@ class Evidence:
                     held = {
                         each.object: each
                         for text in leaves(value)
-                        for block, each in self._by_handle.get(text, ())
-                        if block in needs and _may_reach(holder, each)
+                        for each in self._known_by(text, needs, holder.address.module)
+                        if each is not holder
                     }
                     yield from ((holder, name, each) for each in held.values())
+
+    def _known_by(
+        self, text: str, blocks: set[BlockAddress], module: ModuleInstance
+    ) -> Iterator[Change]:
+        """From within a module, only the objects of the same instance of it can be reached."""
+        found = self._by_handle.get(text, {})
+        for block in sorted(found.keys() & blocks, key=str):
+            for path, instances in found[block].items():
+                if path == module.path:
+                    yield from instances.get(module, ())
+                else:
+                    yield from chain.from_iterable(instances.values())
+
+    @cached_property
+    def doomed_holders(self) -> Mapping[ObjectAddress, list[Change]]:
+        """For each object to be destroyed, its holders that are to be destroyed as well."""
+        found = defaultdict(list)
+        for holder, _, held in self.holdings(self.destroys):
+            found[held.object].append(holder)
+        return dict(found)
+
+    @cached_property
+    def flagged_dependents(self) -> Mapping[BlockAddress, list[Change]]:
+        """For each block, the create-first destroys that its own destroys wait for."""
+        found = defaultdict(list)
+        for change in filter(self.is_flagged, self.destroys):
+            current = self.stored.get(ObjectAddress(change.address))
+            for block in current.dependencies if current else ():
+                found[block].append(change)
+        return dict(found)
 
     @cached_property
     def _doomed_blocks(self) -> set[BlockAddress]:
         return {block for change in self.destroys for block in _names_of(change)}
 
     @cached_property
-    def _by_handle(self) -> Mapping[str, list[tuple[BlockAddress, Change]]]:
-        found: dict[str, list[tuple[BlockAddress, Change]]] = defaultdict(list)
+    def _by_handle(self) -> Mapping[str, Mapping[BlockAddress, _ByModule]]:
+        found: dict[str, dict[BlockAddress, _ByModule]] = defaultdict(dict)
         for change in self.destroys:
-            for text in handles(change):
-                found[text] += [(block, change) for block in _names_of(change)]
+            module = change.address.module
+            for text, block in product(handles(change), _names_of(change)):
+                instances = found[text].setdefault(block, {}).setdefault(module.path, {})
+                instances.setdefault(module, []).append(change)
         return found
 
     # Places
@@ -192,11 +259,6 @@ class Evidence:
 def _names_of(change: Change) -> set[BlockAddress]:
     """A move does not rewrite the dependencies that others have stored."""
     return {change.address.block, (change.previous_address or change.address).block}
-
-
-def _may_reach(holder: Change, held: Change) -> bool:
-    mine, its = holder.address.module, held.address.module
-    return holder is not held and (mine == its or mine.path != its.path)
 
 
 def argument_names(body: Body) -> Collection[str]:

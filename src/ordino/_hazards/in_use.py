@@ -1,75 +1,90 @@
 """`destroy-in-use`, and `late-lifecycle`, which explains some of those."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache
 from typing import Self
 
-from ordino._addresses import Instance, path_text
+from ordino._addresses import BlockAddress, Instance, Mode, ObjectAddress, path_text
 from ordino._changes import Action, Change
 from ordino._hazards import edits
-from ordino._hazards.claims import can_coexist, claims_of
+from ordino._hazards.claims import claims_of
 from ordino._hazards.evidence import Evidence, handles
 from ordino._hazards.finding import Finding, Race, Remedy, destroy_of
 from ordino._hazards.keeping import can_keep, keep
 from ordino._hazards.likeness import attributes, leaves
 from ordino._hazards.model import Cause, Code, Edit, Hazard, Level
+from ordino._hazards.rivals import Rivals, can_coexist, rivals_by_type
 from ordino._hazards.twins import Twin
 from ordino._hazards.wording import and_others, code, command, listed
-from ordino._order import Repairs, StepAction, StepName
+from ordino._order import AddedWait, Repairs, StepAction, StepName
 from ordino._values import is_wholly_known
 
 _FLAG = code("lifecycle {\n  create_before_destroy = true\n}")
-_MOST_SUCCESSORS = 200
 
 
 class InUse(Race):
+    """The `rival` is a successor that may not exist beside the old object."""
+
     code = Code.DESTROY_IN_USE
 
     def __init__(
-        self, evidence: Evidence, held: Change, holder: Change, argument: str, twin: Twin | None
+        self,
+        evidence: Evidence,
+        held: Change,
+        holder: Change,
+        argument: str,
+        twin: Twin | None,
+        rival: Change | None,
     ) -> None:
         severity = Level.ERROR if evidence.is_kept_while_in_use(held) else Level.WARNING
         super().__init__(evidence, severity, held, holder)
-        self.held, self.holder, self.argument, self.twin = held, holder, argument, twin
+        self.held, self.holder, self.argument = held, holder, argument
+        self.twin, self.rival = twin, rival
 
     @property
     def needs(self) -> tuple[StepName, StepName]:
         return (StepAction.UPDATE, self.holder.object), destroy_of(self.held)
 
-    @cached_property
-    def _rival(self) -> Change | None:
-        """A successor that the holder waits for, and that may not exist beside the old object."""
-        evidence, held = self.evidence, self.held
-        if held.action is Action.REPLACE or self.twin:
-            successors = [self.twin.new if self.twin else held]
-        else:
-            successors = [
-                change
-                for block in evidence.graph.dependencies(self.holder.address.block)
-                if block.resource.type == held.address.resource.type
-                for change in evidence.pending.get(block, ())[:_MOST_SUCCESSORS]
-                if change.action in (Action.CREATE, Action.REPLACE)
-            ]
-        return next((new for new in successors if not can_coexist(evidence, held, new)), None)
+    @property
+    def _awaits_rival(self) -> bool:
+        """Otherwise the holder lets go for good, and can do so before either object is touched."""
+        needed = self.evidence.graph.dependencies(self.holder.address.block)
+        return self.rival is not None and self.rival.address.block in needed
 
     def remedies(self, group: Sequence[Self]) -> Iterator[Remedy]:
+        if helped := [each for each in group if each.rival is None]:
+            yield from self._as_if_flagged(helped)
+        if freed := [each for each in group if not each._awaits_rival]:
+            ignored = frozenset((each.holder.object, each.held.address.block) for each in freed)
+            yield Remedy(_updating_first(freed), Repairs(ignored=ignored, waits=_waits(freed)))
         evidence = self.evidence
-        if helped := [each.held for each in group if each._rival is None]:
-            holders = listed(each.holder.address for each in group)
-            first = "creates the new object, " if self.held.action is Action.REPLACE else ""
-            olds = listed(held.object for held in helped)
-            text = f"Ordino {first}updates {holders} and only then destroys {olds}."
-            flags = {held.object: True for held in helped}
-            yield Remedy(text, Repairs(flags=flags))
-            # What the old object depends on has to outlive it.
-            blocks = {block for held in helped for block in evidence.dependencies(held)}
-            beneath = [c for c in evidence.destroys if c.address.block in blocks]
-            if all(c.action is Action.DELETE or can_coexist(evidence, c, c) for c in beneath):
-                turned = {c.object: True for c in beneath if not evidence.is_flagged(c)}
-                yield Remedy(text, Repairs(flags=flags | turned))
         twins = {each.twin.old.address: each.twin for each in group if each.twin}.values()
         if pairs := [(t.old, t.new) for t in twins if can_keep(evidence, t.old, t.new, t)]:
             yield keep(pairs)
+
+    def _as_if_flagged(self, helped: Sequence[Self]) -> Iterator[Remedy]:
+        evidence = self.evidence
+        first = "creates the new object, " if self.held.action is Action.REPLACE else ""
+        text = _updating_first(helped, first)
+        helds = {each.held.object: each.held for each in helped}
+        flags = dict.fromkeys(helds, True)
+        # The flag reaches no holder that has stored the dependency under a name since moved.
+        waits = _waits([each for each in helped if each.held.previous_address])
+        yield Remedy(text, Repairs(flags=flags, waits=waits))
+        # What the old object depends on has to outlive it.
+        blocks = {block for held in helds.values() for block in evidence.dependencies(held)}
+        beneath = [
+            change
+            for block in blocks
+            for change in evidence.pending.get(block, ())
+            if change.action in (Action.DELETE, Action.REPLACE) and not evidence.is_flagged(change)
+            if change.address.resource.mode is Mode.MANAGED
+        ]
+        if beneath and all(
+            c.action is Action.DELETE or can_coexist(evidence, c, c) for c in beneath
+        ):
+            turned = dict.fromkeys((change.object for change in beneath), True)
+            yield Remedy(text, Repairs(flags=flags | turned, waits=waits))
 
     def explain(self, group: Sequence[Self]) -> Hazard:
         evidence, held, holder = self.evidence, self.held, self.holder
@@ -101,17 +116,19 @@ class InUse(Race):
         evidence, held = self.evidence, self.held
         if self.twin:
             return "Keep the old object with the moved block of the rename (`ordino fix`).", []
-        if self._rival:
-            return self._cure_without_overlap(self._rival), []
+        first = command(evidence.program, "apply", f"-target={self.holder.address}")
+        in_two_applies = f"Update the holder first:{first}{command(evidence.program, 'apply')}"
+        if self.rival:
+            is_stuck = self._awaits_rival
+            return self._cure_without_overlap(self.rival) if is_stuck else in_two_applies, []
         if held.action is not Action.REPLACE:
-            first = command(evidence.program, "apply", f"-target={self.holder.address}")
             if held.address.block in evidence.graph.dependencies(self.holder.address.block):
                 return (
                     "Put the instance back, apply once with this in its block so that the state "
                     f"learns it, and then remove the instance:{_FLAG}",
                     [],
                 )
-            return f"Update the holder first:{first}{command(evidence.program, 'apply')}", []
+            return in_two_applies, []
         if foreign := evidence.foreign_module(held.address.module.path):
             call = path_text(foreign)
             spreader = (
@@ -146,18 +163,51 @@ class InUse(Race):
         )
 
 
+def _updating_first(group: Sequence[InUse], before: str = "") -> str:
+    holders = listed(each.holder.address for each in group)
+    olds = listed(each.held.object for each in group)
+    return f"Ordino {before}updates {holders} and only then destroys {olds}."
+
+
+def _waits(group: Sequence[InUse]) -> tuple[AddedWait, ...]:
+    reason = "as a repair, since it is in use until that update"
+    return tuple(AddedWait((each.needs[0],), (each.needs[1],), reason) for each in group)
+
+
 def find_in_use(evidence: Evidence, twins: Mapping[Instance, Twin]) -> Iterator[InUse]:
+    @cache
+    def awaited_by(block: BlockAddress) -> dict[str, Rivals]:
+        changes = (
+            change
+            for needed in evidence.graph.dependencies(block)
+            for change in evidence.pending.get(needed, ())
+        )
+        creating = (Action.CREATE, Action.REPLACE)
+        return rivals_by_type(evidence, (c for c in changes if c.action in creating))
+
+    def rival(held: Change, holder: Change, twin: Twin | None) -> Change | None:
+        if twin or held.action is Action.REPLACE:
+            return Rivals(evidence, [twin.new if twin else held]).first(held)
+        rivals = awaited_by(holder.address.block).get(held.address.resource.type)
+        return rivals.first(held) if rivals else None
+
+    @cache
+    def given_up(at: ObjectAddress, argument: str) -> set[str]:
+        """The texts that an update takes out of an argument, unless the provider computes it."""
+        holder = evidence.changes[at]
+        before, after = attributes(holder.before)[argument], attributes(holder.after).get(argument)
+        if after is None or not (is_wholly_known(after) or argument in evidence.written(holder)):
+            return set()
+        return set(leaves(before)).difference(leaves(after))
+
     seen = set()
     for holder, argument, held in evidence.holdings(evidence.doing(Action.UPDATE)):
-        after = attributes(holder.after).get(argument)
-        if after is None or not handles(held).isdisjoint(leaves(after)):
-            continue
-        is_computed = not is_wholly_known(after) and argument not in evidence.written(holder)
+        lets_go = not given_up(holder.object, argument).isdisjoint(handles(held))
         matters = held.action is Action.DELETE or evidence.is_kept_while_in_use(held)
-        if matters and not is_computed and (held.object, holder.object) not in seen:
+        if lets_go and matters and (held.object, holder.object) not in seen:
             seen.add((held.object, holder.object))
             twin = None if held.deposed else twins.get(held.address)
-            yield InUse(evidence, held, holder, argument, twin)
+            yield InUse(evidence, held, holder, argument, twin, rival(held, holder, twin))
 
 
 class LateLifecycle(Finding):

@@ -33,7 +33,7 @@ class Inheritance:
         assert isinstance(origin, BlockAddress)
         declared = self._evidence.configuration.block(origin)
         flag = declared.lifecycle.create_before_destroy_range if declared else None
-        is_idle = not any(c.address.block == origin for c in self._evidence.managed)
+        is_idle = origin not in self._evidence.by_block
         idle = ", which counts although it has no instance" if is_idle else ""
         return [
             Cause(f"{origin} sets create_before_destroy{idle}", flag),

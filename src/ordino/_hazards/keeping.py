@@ -20,10 +20,8 @@ def can_keep(evidence: Evidence, old: Change, new: Change, twin: Twin | None) ->
     """A move never stands in for a replacement that was asked for, or that runs provisioners."""
     if old.deposed or old.address == new.address or evidence.stored[old.object].tainted:
         return False
-    for change in (old, new):
-        block = evidence.block(change)
-        if change.reason in _ASKED_FOR or (block and block.provisioners):
-            return False
+    if any(each.reason in _ASKED_FOR or evidence.has_provisioners(each) for each in (old, new)):
+        return False
     if twin and twin.new is new:
         return True
     return not sketch(evidence, new, evidence.replay).differences(old)

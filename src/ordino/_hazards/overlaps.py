@@ -1,10 +1,10 @@
 """`exclusive-overlap` and `same-object-removed`: a create that does not wait for a destroy."""
 
 from abc import abstractmethod
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Self
 
-from ordino._addresses import Instance, ObjectAddress
+from ordino._addresses import Instance
 from ordino._changes import Change
 from ordino._digraph import reach
 from ordino._hazards.claims import Clash, clashes
@@ -69,9 +69,7 @@ class Overlap(Race):
         flags = {old.object: False for old in olds if evidence.is_flagged(old)}
         yield Remedy(text, Repairs(waits=waits, flags=flags))
 
-        holders: dict[object, list[Change]] = {}
-        for holder, _, held in evidence.holdings(evidence.destroys):
-            holders.setdefault(held.object, []).append(holder)
+        holders = evidence.doomed_holders
         involved = reach(
             [old.object for old in olds], lambda at: (h.object for h in holders.get(at, ()))
         )
@@ -80,16 +78,12 @@ class Overlap(Race):
             blocks = {change.address.block for change in turned}
             released = frozenset(
                 (dependent.object, block)
-                for dependent in evidence.destroys
-                if dependent.object not in involved and evidence.is_flagged(dependent)
-                for block in blocks.intersection(self._ordering_dependencies(dependent))
+                for block in blocks
+                for dependent in evidence.flagged_dependents.get(block, ())
+                if dependent.object not in involved
             )
             flags = {change.object: False for change in turned if evidence.is_flagged(change)}
             yield Remedy(text, Repairs(waits=waits, flags=flags, released=released))
-
-    def _ordering_dependencies(self, change: Change) -> Iterable[object]:
-        current = self.evidence.stored.get(ObjectAddress(change.address))
-        return current.dependencies if current else ()
 
     def _may_turn(self, change: Change) -> bool:
         evidence = self.evidence

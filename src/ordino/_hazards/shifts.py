@@ -64,9 +64,8 @@ def _keyed_blocks(evidence: Evidence, sample: Change) -> str:
         return ""
     olds = [
         change
-        for change in evidence.managed
-        if (change.address.module, change.address.resource) == (at.module, at.resource)
-        if not change.before.is_null and not change.deposed
+        for change in evidence.by_block[at.block]
+        if change.address.module == at.module and not change.before.is_null and not change.deposed
     ]
     name = _telling_argument(evidence, olds) if evidence.schema_of(sample) else None
     blocks = []

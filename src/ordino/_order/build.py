@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ordino._addresses import Mode, ObjectAddress
 from ordino._changes import Action, Change
-from ordino._digraph import neighbours_first, reach, shortest_cycle
+from ordino._digraph import neighbours_first, reach, shortest_cycle, tangled
 from ordino._graph import CreateFirst, Graph
 from ordino._order.bookends import add_bookend_waits
 from ordino._order.destroys import Standing, Wait, add_destroy_waits
@@ -209,4 +209,5 @@ def _cyclic(network: Network) -> Order:
             edges.append(Edge(awaited, after, *told(why, by_a_step=True)))
             after, why = awaited, ()
     steps = [Step(str(number), *each) for number, each in enumerate(network.work, 1)]
-    return Order(tuple(steps), tuple(reversed(edges)), is_cyclic=True)
+    knot = tuple(filter(network.is_step, tangled(network.waits)))
+    return Order(tuple(steps), tuple(reversed(edges)), is_cyclic=True, knot=knot)

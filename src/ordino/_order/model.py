@@ -91,6 +91,8 @@ class Order(Struct, frozen=True, dict=True):
     is_cyclic: bool = False
     dropped: tuple[Edge, ...] = ()
     """Waits that were given up, as the reference does, because they would close a cycle."""
+    knot: tuple[int, ...] = ()
+    """The steps that lie on any loop, or between two. It guides repairs, and is not saved."""
 
     @cached_property
     def waits(self) -> list[list[Edge]]:

@@ -8,26 +8,32 @@ from ordino._order.model import Edge, Order
 from ordino._order.repairs import StepName
 
 
-def unordered(order: Order, pairs: Sequence[tuple[StepName, StepName]]) -> list[bool]:
-    """For each pair, whether the second step may start before the first is done.
-
-    One pass answers all. A pair with a step that the order lacks has nothing to wait for.
-    """
+def awaited_by_each(order: Order, firsts: Sequence[StepName]) -> list[int]:
+    """For each step, a bit for each of `firsts` that it waits for, however indirectly."""
     positions = order.positions
-    firsts = dict.fromkeys(positions[first] for first, _ in pairs if first in positions)
-    bit_of = {position: bit for bit, position in enumerate(firsts)}
+    bit_of = {positions[first]: bit for bit, first in enumerate(firsts) if first in positions}
     awaited: list[int] = []
-    for waits in order.waits if bit_of else ():
+    for waits in order.waits:
         bits = 0
         for edge in waits:
             bits |= awaited[edge.before]
             if edge.before in bit_of:
                 bits |= 1 << bit_of[edge.before]
         awaited.append(bits)
+    return awaited
+
+
+def unordered(order: Order, pairs: Sequence[tuple[StepName, StepName]]) -> list[bool]:
+    """For each pair, whether the second step may start before the first is done.
+
+    One pass answers all. A pair with a step that the order lacks has nothing to wait for.
+    """
+    positions = order.positions
+    firsts = list(dict.fromkeys(first for first, _ in pairs if first in positions))
+    bit_of = {first: bit for bit, first in enumerate(firsts)}
+    awaited = awaited_by_each(order, firsts) if firsts else []
     return [
-        first in positions
-        and then in positions
-        and not awaited[positions[then]] >> bit_of[positions[first]] & 1
+        first in bit_of and then in positions and not awaited[positions[then]] >> bit_of[first] & 1
         for first, then in pairs
     ]
 

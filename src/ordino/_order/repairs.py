@@ -44,6 +44,16 @@ class Repairs(Struct, frozen=True, kw_only=True):
             moves={source: goal for part in parts for source, goal in part.moves.items()},
         )
 
+    @property
+    def objects(self) -> set[ObjectAddress]:
+        """Those whose steps it orders anew."""
+        return {
+            *self.flags,
+            *(at for at, _ in self.ignored | self.released),
+            *(at for wait in self.waits for _, at in (*wait.before, *wait.after)),
+            *(ObjectAddress(at) for move in self.moves.items() for at in move),
+        }
+
     def redirected(self, changes: Sequence[Change]) -> tuple[Change, ...]:
         """With each replacement in the direction that it will take."""
         if not self.flags:
