@@ -1,5 +1,7 @@
 """Each hazard from the plan to the apply, and the plans that must stay quiet."""
 
+import asyncio
+
 import pytest
 from support.stories import (
     CREATE_FIRST,
@@ -14,6 +16,10 @@ from support.stories import (
     steps,
     with_facts,
 )
+
+from ordino._changes import Acting, Action, Phase
+from ordino._hazards import Facts, Holders
+from ordino._workflow import parse_plan, watching
 
 
 def claim(second_create):
@@ -152,3 +158,21 @@ def test_a_failed_destroy_names_what_still_holds_the_object(project):
     id = project.objects["terraform_data.a[0]"]["attributes"]["id"]
     project.write(doomed.replace("COUNT", "0") + item("literal", f'input = "{id}"')).apply(status=1)
     assert "literal (in input) may still hold" in project.apply(status=1).text
+
+
+def test_a_slow_destroy_that_nothing_holds_is_put_down_to_the_remote(project, monkeypatch):
+    edited(project, item("a") + item("b"), item("b")).ordino("plan", "-out=p")
+    plan = parse_plan((project / "p").read_bytes(), "p").plan
+    remarks, watcher = [], lambda event: None
+    watcher.log = remarks.append
+    monkeypatch.setattr(watching, "PATIENCE_SECONDS", 0)
+
+    async def destroy():
+        watch, doomed = watching.DestroyWatch(watcher, Holders(plan, Facts())), plan.changes[0]
+        for phase in (Phase.STARTED, Phase.FINISHED):
+            watch(Acting(phase, doomed.object, Action.DELETE, doomed.before))
+            await asyncio.sleep(0.01)
+
+    asyncio.run(destroy())
+    (remark,) = remarks
+    assert "Nothing in this state holds terraform_data.a any more, so the order was right" in remark

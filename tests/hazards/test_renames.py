@@ -107,6 +107,7 @@ ENGINES = ["ordino", pytest.param("tofu", marks=pytest.mark.tools)]
 @pytest.mark.parametrize("engine", ENGINES)
 def test_twins_are_paired_and_nothing_else(project, engine):
     if engine == "tofu":
+        # No schema comes with its plan, to say that the output is no argument.
         with_facts(project, 'in_place = ["input", "output"]')
     root = {"main.tf": "".join(call(name, source=f"./{name}") for name in STORIES)}
     before, after = ({f"{k}/main.tf": v[side] for k, v in STORIES.items()} for side in (0, 1))

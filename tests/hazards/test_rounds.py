@@ -3,7 +3,17 @@
 import json
 
 import pytest
-from support.stories import CREATE_FIRST, block, call, codes, edited, hazards, item, steps
+from support.stories import (
+    CREATE_FIRST,
+    block,
+    call,
+    codes,
+    edited,
+    hazards,
+    item,
+    steps,
+    with_facts,
+)
 
 
 def keyed(name, after, *lines):
@@ -141,6 +151,7 @@ def test_a_read_that_is_put_off_replaces_nothing(project):
 
 
 BETWEEN = "terraform_data.between.output"
+DISK = "terraform_data.disk.id"
 
 
 @pytest.mark.parametrize(
@@ -155,3 +166,35 @@ BETWEEN = "terraform_data.between.output"
 )
 def test_a_read_counts_only_as_the_sole_cause(project, lines, expected):
     assert codes(hazards(edited(project, reading("a", *lines), reading("b", *lines)))) == expected
+
+
+def test_there_are_no_rounds_where_the_read_waits_for_a_destroy_that_is_held(project):
+    def story(count):
+        files = reading("a", ZONE, item("user", f"input = [terraform_data.first[*].id, {DISK}]"))
+        files["main.tf"] = files["main.tf"].replace('input = "a"', f"count = {count}")
+        return files
+
+    edited(project, story(1), story(0))
+    assert [h["repaired"] for h in hazards(project) if h["code"] == "deferred-read"] == [False]
+    project.apply()
+    assert "terraform_data.first[0]" not in project.objects
+
+
+def test_a_read_after_a_create_first_replacement_replaces_nothing(project):
+    def story(n):
+        files, lines = reading("a"), f"triggers_replace = {n}\n  {CREATE_FIRST}"
+        return files | {"main.tf": files["main.tf"].replace('input = "a"', lines)}
+
+    done = steps(edited(project, story(1), story(2)).apply("-json"))
+    expected = ["create terraform_data.first", "delete terraform_data.first"]
+    assert [step for step in done if "read" not in step] == expected
+
+
+def test_a_create_waits_for_the_round_that_destroys_what_is_in_its_way(project):
+    with_facts(project, 'claims = [{ attributes = ["input"], second_create = "refused" }]')
+    old = item("old", 'input = "name"', "triggers_replace = 1")
+    user = keyed("second", "first", "depends_on = [terraform_data.old]")
+    new = item("new", 'input = "name"', "triggers_replace = 2")
+    after = first("k", "triggers_replace = 2") + keyed("second", "first") + new
+    done = steps(edited(project, first("k") + old + user, after).apply("-json"))
+    assert done[2:] == ["delete terraform_data.old", "create terraform_data.new"]

@@ -171,7 +171,7 @@ class Backstory:
         values = [node for node in came_from if isinstance(node, NamedValue)]
         self.variables += [value for value in values if value.kind is ValueKind.VARIABLE]
         ends = [value for value in values if not links(value)]
-        return [self._suspect(value) for value in ends[:MOST_LISTED]], False
+        return [self._suspect(argument, value) for value in ends[:MOST_LISTED]], False
 
     def _news_of(self, block: BlockAddress, path: Path, near: Instance) -> list[Cause] | None:
         """None if nothing is new there. What a change of this plan explains is asked in turn."""
@@ -203,18 +203,20 @@ class Backstory:
         )
         return sorted(changes, key=lambda each: each.address.key != near.key)
 
-    def _suspect(self, value: NamedValue) -> Cause:
+    def _suspect(self, argument: str, value: NamedValue) -> Cause:
         configuration = self._evidence.configuration
         module, name = configuration.modules[value.module], node_text(value)
         if value.kind is not ValueKind.VARIABLE:
             is_local = value.kind is ValueKind.LOCAL
             declared = module.locals[value.name] if is_local else module.outputs[value.name]
-            return Cause(f"it comes from {name}", declared.expression.range)
+            return Cause(f"{argument} comes from {name}", declared.expression.range)
         given = configuration.call(value.module).arguments.get(value.name) if value.module else None
         if given:
             call = path_text(value.module)
-            return Cause(f"it comes from the {value.name} given to {call}", given.expression.range)
-        return Cause(f"it comes from {name}", module.variables[value.name].range)
+            return Cause(
+                f"{argument} comes from the {value.name} given to {call}", given.expression.range
+            )
+        return Cause(f"{argument} comes from {name}", module.variables[value.name].range)
 
 
 def _differs(before: Value, after: Value, path: Path) -> bool:

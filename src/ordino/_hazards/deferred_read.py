@@ -1,10 +1,12 @@
 """`deferred-read`: a replacement whose only cause is that a read was put off."""
 
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
-from ordino._addresses import BlockAddress, Target, path_text
+from ordino._addresses import BlockAddress, Mode, Target, path_text
 from ordino._changes import Action, Change, Reason
+from ordino._digraph import reach
 from ordino._graph import ModuleStart, read_waits_for
 from ordino._hazards.evidence import Evidence
 from ordino._hazards.finding import Finding
@@ -16,7 +18,37 @@ from ordino._hazards.wording import abridged, and_others, command, listed
 from ordino._values import Origin, Path, at_path, is_wholly_known, origins_of
 
 
-class DeferredRead(Finding):
+class Premature(Finding):
+    """What goes wrong only because it is planned before some changes are made."""
+
+    @abstractmethod
+    def awaited(self) -> Iterable[Change]:
+        """Those changes. None, if no apply would help."""
+
+    def by_hand(self, group: Sequence[Self]) -> str:
+        """A sentence to append to the cure, for a user who does not get rounds."""
+        changes = (c for each in group for c in each.awaited() if c.action is not Action.READ)
+        # A block's address names no instance of a repeated module, so each is spelled out.
+        targets = dict.fromkeys(
+            f"-target={Target(c.address.module, c.address.resource)}" for c in changes
+        )
+        program = self.evidence.program
+        runs = command(program, "apply", *targets) + command(program, "apply")
+        return f" Or apply in two runs:{runs}" if targets else ""
+
+
+def with_what_reads_wait_for(evidence: Evidence, changes: Iterable[Change]) -> Iterator[Change]:
+    """The changes of the same blocks, and those that put the reads among them off."""
+
+    def further(block: BlockAddress) -> Iterable[BlockAddress]:
+        is_read = block.resource.mode is Mode.DATA and block in evidence.pending
+        return read_waits_for(evidence.graph, block) if is_read else ()
+
+    for block in reach((change.address.block for change in changes), further):
+        yield from evidence.pending.get(block, ())
+
+
+class DeferredRead(Premature):
     code = Code.DEFERRED_READ
 
     def __init__(
@@ -31,6 +63,10 @@ class DeferredRead(Finding):
         )
         self._stages = stages
         self.reads = reads
+        self.block = change.address.block
+
+    def awaited(self) -> Iterable[Change]:
+        return with_what_reads_wait_for(self.evidence, self.reads)
 
     def explain(self, group: Sequence[Self]) -> Hazard:
         evidence, (change,), data = self.evidence, self.changes, self.reads[0].address
@@ -56,19 +92,9 @@ class DeferredRead(Finding):
             lasting = f"Drop the depends_on of {link.holder}, if it can be read beforehand."
         else:
             lasting = f"Give {data.block} that value through a local, which it does not wait for."
-        cure = f"{lasting} Or apply in two runs:{in_two_runs(evidence, awaited)}"
         source = evidence.own_source(written_in(link), link.source) if link else None
         causes = (cause for stage in self._stages for cause in unknown_causes(evidence, stage))
-        return self.hazard(group, summary, abridged([*causes, last]), cure, source=source)
-
-
-def in_two_runs(evidence: Evidence, first: Iterable[BlockAddress]) -> str:
-    """A block's address names no instance of a repeated module, so each is spelled out."""
-    changes = (change for block in first for change in evidence.pending.get(block, ()))
-    targets = dict.fromkeys(
-        f"-target={Target(c.address.module, c.address.resource)}" for c in changes
-    )
-    return command(evidence.program, "apply", *targets) + command(evidence.program, "apply")
+        return self.hazard(group, summary, abridged([*causes, last]), lasting, source=source)
 
 
 def forcing_origins(evidence: Evidence, change: Change, path: Path) -> frozenset[Origin]:

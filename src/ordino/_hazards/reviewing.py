@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from enum import Enum, auto
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from ordino._changes import Action, Plan, PlanMode
 from ordino._graph import Node
 from ordino._hazards.cascade import find_cascades
 from ordino._hazards.cycles import ReferenceCycle, StepCycle
-from ordino._hazards.deferred_read import DeferredRead, find_deferred_reads
+from ordino._hazards.deferred_read import DeferredRead, Premature, find_deferred_reads
 from ordino._hazards.deposed import find_deposed
 from ordino._hazards.evidence import Evidence, Trial
 from ordino._hazards.facts import Facts
@@ -22,7 +23,7 @@ from ordino._hazards.inherited import find_inherited
 from ordino._hazards.keeping import completed
 from ordino._hazards.model import Hazard, Level, Review
 from ordino._hazards.renames import Rename, find_renames
-from ordino._hazards.rounds import first_round, loses_a_trigger
+from ordino._hazards.rounds import first_round, helped_by_rounds, loses_a_trigger
 from ordino._hazards.solver import Solution, Solver
 from ordino._hazards.unknown_keys import KeysUnknown, find_unknown_keys
 from ordino._hazards.wording import listed
@@ -133,8 +134,8 @@ class Reviewer(Struct, frozen=True, kw_only=True):
             text = "Ordino destroys what the state has, for which it needs no keys."
             solver = Solver(self._evidence(replace(plan, unknown_keys=(), unplanned=frozenset())))
             solution, at_risk = self._solve(solver), frozenset[ObjectAddress]()
-        elif plan.options.mode is PlanMode.NORMAL and all(each.awaited for each in unknown):
-            first = listed(change.address for each in unknown for change in each.awaited)
+        elif plan.options.mode is PlanMode.NORMAL and all(each.roots for each in unknown):
+            first = listed(change.address for each in unknown for change in each.roots)
             text = f"Ordino applies in rounds: first {first}, and then it plans the rest."
             split = self._split(evidence, [each.node for each in unknown])
             if split is None:
@@ -150,11 +151,12 @@ class Reviewer(Struct, frozen=True, kw_only=True):
         return _Safe(solution, repaired, further, at_risk)
 
     def _in_rounds(self, whole: Solver, findings: Sequence[Finding]) -> _Safe | None:
-        deferred = [each for each in findings if isinstance(each, DeferredRead)]
         # A saved plan stays whole, and so its deferred read is only reported.
-        if not deferred or (self.repairs and self.rounds is Rounds.NEVER):
+        if self.repairs and self.rounds is Rounds.NEVER:
             return None
-        split = self._split(whole.evidence, [each.changes[0].address.block for each in deferred])
+        deferred = [each for each in findings if isinstance(each, DeferredRead)]
+        deferred = helped_by_rounds(whole.evidence, deferred)
+        split = self._split(whole.evidence, [each.block for each in deferred]) if deferred else None
         solution = self._solve(split[0], may_move=False) if split else None
         if split is None or solution is None:
             return None
@@ -165,14 +167,11 @@ class Reviewer(Struct, frozen=True, kw_only=True):
         reads = listed(read.address for each in deferred for read in each.reads)
         cures = {_identity(race, {}): text for race, text in solution.cured.items()}
         later = "Ordino leaves this to the next round, where it is judged again."
-        repaired: dict[Finding, str] = {}
+        text = f"Ordino applies in rounds: it reads {reads}, and then plans the rest."
+        repaired: dict[Finding, str] = dict.fromkeys(deferred, text)
         for each in findings:
             name = _identity(each.cause if isinstance(each, LateLifecycle) else each, {})
-            if isinstance(each, DeferredRead):
-                repaired[each] = (
-                    f"Ordino applies in rounds: it reads {reads}, and then plans the rest."
-                )
-            elif isinstance(each, Race | LateLifecycle) and name not in left:
+            if isinstance(each, Race | LateLifecycle) and name not in left:
                 repaired[each] = cures.get(name, later)
         return _Safe(solution, repaired, at_risk=split[1])
 
@@ -189,17 +188,16 @@ class Reviewer(Struct, frozen=True, kw_only=True):
         self, findings: Iterable[Finding], safe: _Safe | None, is_safe: bool
     ) -> tuple[Hazard, ...]:
         repaired = safe.repaired if safe else {}
-        groups: dict[tuple[Hashable, bool], list[Finding]] = defaultdict(list)
+        groups: dict[tuple[Hashable, bool], list[Any]] = defaultdict(list)
         for each in findings:
             groups[each.kin, each in repaired].append(each)
-        hazards = [
-            replace(
-                group[0].explain(group),
-                repair=repaired.get(group[0]),
-                repaired=is_safe and is_repairable,
-            )
-            for (_, is_repairable), group in groups.items()
-        ]
+        hazards = []
+        for (_, is_repairable), group in groups.items():
+            first, is_repaired = group[0], is_safe and is_repairable
+            hazard = replace(first.explain(group), repair=repaired.get(first), repaired=is_repaired)
+            if isinstance(first, Premature) and not is_repaired:
+                hazard = replace(hazard, cure=hazard.cure + first.by_hand(group))
+            hazards.append(hazard)
         return tuple(sorted(hazards, key=lambda hazard: list(Level).index(hazard.severity)))
 
 

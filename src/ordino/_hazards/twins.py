@@ -14,6 +14,7 @@ from msgspec import Struct
 from ordino._addresses import Instance
 from ordino._changes import Action, Change
 from ordino._hazards.evidence import Evidence
+from ordino._hazards.facts import TypeFacts
 from ordino._hazards.likeness import attributes, could_become, is_unset, leaves, text_of
 from ordino._hazards.replay import Replay
 from ordino._hazards.unknowns import root_origins
@@ -21,6 +22,7 @@ from ordino._values import Value, is_wholly_known, origins_of, to_msgpack
 
 _ALWAYS_IN_PLACE = frozenset({"tags", "tags_all", "labels", "annotations", "timeouts"})
 _MOST_LIKELY_CANDIDATES = 50
+_MOST_TRIALS = 20
 _ZEROS = {"false", "0"}
 
 
@@ -29,6 +31,8 @@ class Twin(Struct, frozen=True):
     new: Change
     differences: tuple[str, ...] = ()
     """The arguments that would be updated in place. If there are any, it is only a likely twin."""
+    is_doubtful: bool = False
+    """Whether only the provider can tell that they would."""
 
 
 class Sketch(Struct, frozen=True):
@@ -115,6 +119,7 @@ class _Matching:
         self._sketches: dict[Instance, Sketch] = {}
         self._found: list[Twin] = []
         self._offers = _Offers()
+        self._trials = 0
         self._unweighed: set[Instance] = set()
         self._waiting: dict[object, set[Instance]] = defaultdict(set)
         self._index: dict[Hashable, set[Instance]] = defaultdict(set)
@@ -172,43 +177,39 @@ class _Matching:
         for address in self._unweighed & self._news.keys():
             self._offers.renew(address, self._near(self._sketches[address]))
         self._unweighed.clear()
-        mutual = {twin.new.address: twin for twin in self._offers.mutual() if twin.differences}
-        while mutual:
+        while mutual := {t.new.address: t for t in self._offers.mutual() if t.differences}:
             parents = [at for at in mutual if mutual.keys().isdisjoint(self._sketches[at].awaited)]
-            if sure := self._confirmed([mutual.pop(at) for at in parents or list(mutual)]):
-                self._offers.unsettled.update(mutual)
+            ready = [mutual.pop(at) for at in parents or list(mutual)]
+            self._offers.unsettled.update(mutual)
+            refuted = self._refuted([twin for twin in ready if twin.is_doubtful])
+            for twin in refuted.values():
+                self._offers.drop(twin.old.address, twin.new.address)
+            if sure := [twin for twin in ready if twin.new.address not in refuted]:
                 return sure
         return []
 
-    def _confirmed(self, twins: list[Twin]) -> list[Twin]:
-        sure = [twin for twin in twins if self._in_place(twin)]
-        doubtful = [twin for twin in twins if self._in_place(twin) is None]
-        if doubtful and self._evidence.trial:
+    def _refuted(self, doubtful: list[Twin]) -> dict[Instance, Twin]:
+        """Each trial is a plan of its own, so there are only so many."""
+        outcomes: Mapping[Instance, Action] = {}
+        if doubtful and self._evidence.trial and self._trials < _MOST_TRIALS:
+            self._trials += 1
             moves = {twin.old.address: twin.new.address for twin in (*self._found, *doubtful)}
             outcomes = self._evidence.trial(moves)
-            kept = (Action.UPDATE, Action.NO_OP)
-            sure += [twin for twin in doubtful if outcomes.get(twin.new.address) in kept]
-        return sure
+        kept = (Action.UPDATE, Action.NO_OP)
+        return {t.new.address: t for t in doubtful if outcomes.get(t.new.address) not in kept}
 
     def _near(self, new: Sketch) -> Iterable[Twin]:
         change, after = new.change, attributes(new.change.after)
         arguments = {n for n in self._evidence.written(change) if not is_unset(after.get(n))}
+        facts = self._evidence.facts_of(change) or TypeFacts()
+        in_place = _ALWAYS_IN_PLACE.union(facts.in_place or ())
+        naming = {name for claim in facts.claims or () for name in claim.attributes} - in_place
         telling = (each for each in self._postings(new) if len(each) <= _MOST_LIKELY_CANDIDATES)
         for address in self._olds.keys() & set().union(*telling):
-            twin = Twin(self._olds[address], change, new.differences(self._olds[address]))
-            if arguments.difference(twin.differences) and self._in_place(twin) is not False:
-                yield twin
-
-    def _in_place(self, twin: Twin) -> bool | None:
-        """Whether all that differs can be updated; None if only the provider could tell."""
-        facts = self._evidence.facts_of(twin.new)
-        differences = set(twin.differences) - _ALWAYS_IN_PLACE
-        if facts and facts.in_place is not None:
-            return differences.issubset(facts.in_place)
-        claims = facts.claims or () if facts else ()
-        if any(differences.intersection(claim.attributes) for claim in claims):
-            return False
-        return None if differences else True
+            differences = new.differences(self._olds[address])
+            if arguments.difference(differences) and naming.isdisjoint(differences):
+                is_doubtful = not in_place.issuperset(differences)
+                yield Twin(self._olds[address], change, differences, is_doubtful)
 
 
 class _Offers:
@@ -218,10 +219,13 @@ class _Offers:
         self._with: dict[Instance, dict[Instance, Twin]] = defaultdict(dict)
         self.unsettled: set[Instance] = set()
 
+    def drop(self, one: Instance, other: Instance) -> None:
+        del self._with[one][other], self._with[other][one]
+        self.unsettled.update((one, other))
+
     def withdraw(self, address: Instance) -> None:
-        for other in self._with.pop(address, ()):
-            del self._with[other][address]
-            self.unsettled.add(other)
+        for other in list(self._with[address]):
+            self.drop(address, other)
 
     def renew(self, new: Instance, twins: Iterable[Twin]) -> None:
         self.withdraw(new)
@@ -240,8 +244,11 @@ class _Offers:
 
 
 def _only_best(twins: Collection[Twin]) -> Twin | None:
-    fewest = min((len(twin.differences) for twin in twins), default=0)
-    best = [twin for twin in twins if len(twin.differences) == fewest]
+    def distance(twin: Twin) -> tuple[int, bool]:
+        return len(twin.differences), twin.is_doubtful
+
+    least = min(map(distance, twins), default=None)
+    best = [twin for twin in twins if distance(twin) == least]
     return best[0] if len(best) == 1 else None
 
 

@@ -4,13 +4,12 @@ from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Self
 
-from ordino._addresses import BlockAddress, Mode, Resource, Target
+from ordino._addresses import BlockAddress, Resource, Target
 from ordino._changes import Change, UnknownKeys
-from ordino._graph import ModuleStart, NamedValue, Node, read_waits_for
+from ordino._graph import ModuleStart, NamedValue, Node
 from ordino._hazards import edits
-from ordino._hazards.deferred_read import in_two_runs
+from ordino._hazards.deferred_read import Premature, with_what_reads_wait_for
 from ordino._hazards.evidence import Evidence
-from ordino._hazards.finding import Finding
 from ordino._hazards.model import Cause, Code, Edit, Hazard, Level
 from ordino._hazards.unknowns import ancestry, change_of, unknown_causes
 from ordino._values import (
@@ -19,7 +18,7 @@ from ordino._values import (
 )
 
 
-class KeysUnknown(Finding):
+class KeysUnknown(Premature):
     code = Code.UNKNOWN_KEYS
 
     def __init__(self, evidence: Evidence, unknown: UnknownKeys) -> None:
@@ -46,12 +45,15 @@ class KeysUnknown(Finding):
         return ancestry(self.evidence, self.unknown.origins)
 
     @property
-    def awaited(self) -> list[Change]:
+    def roots(self) -> list[Change]:
         """The changes after which the keys are known. None, if no apply would make them so."""
         roots = [
             change_of(self.evidence, o) for o, further in self._ancestry.items() if not further
         ]
         return [root for root in roots if root] if all(roots) else []
+
+    def awaited(self) -> Iterable[Change]:
+        return with_what_reads_wait_for(self.evidence, self.roots)
 
     def explain(self, group: Sequence[Self]) -> Hazard:
         evidence, unknown = self.evidence, self.unknown
@@ -77,20 +79,15 @@ class KeysUnknown(Finding):
 
     def _cure(self, argument: str, lost: Origin | None) -> tuple[str, list[Edit]]:
         evidence = self.evidence
-        first: list[BlockAddress] = []
-        for block in (change.address.block for change in self.awaited):
-            is_data = block.resource.mode is Mode.DATA
-            first += read_waits_for(evidence.graph, block) if is_data else [block]
-        runs = f" Or apply in two runs:{in_two_runs(evidence, first)}" if first else ""
         if lost and lost.source and isinstance(variable := lost.subject, NamedValue):
             if not evidence.configuration.is_own(variable.module):
-                advice = f"In the call, give {variable} a list of known length, made with `for`."
-                return advice + runs, []
+                return f"In the call, give {variable} a list of known length, made with `for`.", []
             changes = edits.list_to_set(lost.source)
             by_fix = " (`ordino fix` does)" if changes else ""
-            return f"Declare {variable} as a set, not a list{by_fix}.{runs}", changes
-        known = "a flag or a number" if argument == "count" else "keys"
-        return f"Base {argument} on {known} that the configuration itself gives.{runs}", []
+            return f"Declare {variable} as a set, not a list{by_fix}.", changes
+        if argument == "for_each":
+            return "Give for_each a map with fixed keys. Its values may be unknown.", []
+        return f"Base {argument} on a variable or a literal, not on the unknown value.", []
 
 
 def _node(module: tuple[str, ...], subject: Resource | str) -> Node:

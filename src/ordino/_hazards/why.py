@@ -13,7 +13,7 @@ from ordino._hazards.evidence import Evidence
 from ordino._hazards.facts import Facts
 from ordino._hazards.inherited import Inheritance
 from ordino._hazards.likeness import attributes
-from ordino._hazards.model import Cause, Hazard, Review
+from ordino._hazards.model import Cause, Code, Hazard, Review
 from ordino._hazards.unknowns import put_off_causes, unknown_causes
 from ordino._hazards.wording import abridged, code, fate, listed
 from ordino._order import StepAction, way_between
@@ -34,6 +34,8 @@ def why(review: Review, facts: Facts, target: Target) -> tuple[list[Answer], lis
     """What becomes of the objects at an address and why, and the hazards that they are in."""
     evidence = Evidence(review.plan, facts)
     hazards = [h for h in review.hazards if any(_is_within(target, at) for at in h.addresses)]
+    # The answer for a deposed object says all that its hazard does.
+    hazards = [hazard for hazard in hazards if hazard.code is not Code.DEPOSED_LEFT]
     changes = [change for change in review.plan.changes if target.contains(change.address)]
     if not changes:
         is_unplanned = review.plan.errored and hazards

@@ -70,7 +70,7 @@ _SAME = "As above."
 
 def _after(told: set[Cause], causes: Sequence[Cause], where: str) -> tuple[Cause, ...]:
     """With the start that is told elsewhere cut short. Empty, if that saves nothing."""
-    shared = len(list(takewhile(told.__contains__, causes)))
-    if shared < 3:
+    shared = len(list(takewhile(told.__contains__, causes[:-1])))
+    if shared < 2:
         return ()
-    return causes[0], Cause(f"and so on, as {where}"), *causes[shared:]
+    return Cause(f"the same {shared} causes as {where}, and then:"), *causes[shared:]
