@@ -18,6 +18,11 @@ def link(name, first, second):
     return item(name, f"triggers_replace = {{ {ends} }}")
 
 
+def through_a_local(parent, child):
+    passed = block("locals", f"id = terraform_data.{parent}.id")
+    return item(parent, 'input = "far"') + passed + item(child, "triggers_replace = local.id")
+
+
 def family(suffix, size):
     parent = item(f"parent{suffix}", 'triggers_replace = "net"', f'input = "{size}"')
     return parent + item(f"child{suffix}", f"triggers_replace = terraform_data.parent{suffix}.id")
@@ -28,6 +33,11 @@ STORIES = {
     "parent_and_child": (
         PART,
         PART.replace('"a"', '"x"').replace('"b"', '"y"').replace(".a.", ".x."),
+        ["a > x", "b > y"],
+    ),
+    "child_through_a_local": (
+        through_a_local("a", "b"),
+        through_a_local("x", "y"),
         ["a > x", "b > y"],
     ),
     "children_told_apart_by_parents": (
