@@ -1,6 +1,7 @@
 """A remote service with the rules that make order matter, and an in-process provider for it."""
 
 import json
+from collections import defaultdict
 from itertools import count
 
 from msgspec import Struct
@@ -74,6 +75,10 @@ class Remote:
     def __init__(self, objects=(), *, refuses=False, outages=()):
         self.objects = dict(objects)
         """Each one's fields, by its serial."""
+        self._by_name = defaultdict(list)
+        """The serials that have had each type and name."""
+        for serial, fields in self.objects.items():
+            self._by_name[fields["type"], fields["name"]].append(serial)
         self.harms = set()
         self._refuses = refuses
         self._outages = outages
@@ -94,12 +99,13 @@ class Remote:
     def _identified(self, type_name, fields):
         kind, name = KINDS[type_name], fields["name"]
         serial = f"#{next(self._serials)}"
-        for other in self.objects.values() if kind.second_create else ():
-            if (other["type"], other["name"]) == (type_name, name):
-                if kind.second_create is REFUSED:
-                    self._object_to("duplicate", name)
-                elif kind.second_create is TAKES_OVER:
-                    serial = other["serial"]
+        namesakes = self._by_name[type_name, name]
+        if other := next((each for each in namesakes if each in self.objects), None):
+            if kind.second_create is REFUSED:
+                self._object_to("duplicate", name)
+            elif kind.second_create is TAKES_OVER:
+                serial = other
+        namesakes.append(serial)
         return fields | {"serial": serial, "id": name if kind.is_named else f"id{serial}"}
 
     def _delete(self, kind, fields):
