@@ -11,7 +11,7 @@ from ordino._cli.logs import log, start_log
 from ordino._cli.outlets import steadfast_streams
 from ordino._cli.parsing import HELP, Group, setting, switch
 
-_PLANNED = {
+_MODULES = {
     "init": "setup",
     "validate": "setup",
     "plan": "planning",
@@ -37,9 +37,7 @@ _PLANNED = {
     "graph": "graphing",
     "version": "version",
 }
-_MODULES = {c: m for c, m in _PLANNED.items() if Path(__file__).with_name(f"{m}.py").exists()}
 _NOT_YET = {"login", "logout", "metadata", "modules", "query", "stacks", "test"}
-_NOT_YET |= _PLANNED.keys() - _MODULES.keys()
 _RECURSION_LIMIT = 20_000
 
 
@@ -100,6 +98,8 @@ def ordino(ctx: click.Context, /, chdir: str | None, version: bool, v: bool, **f
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        sys.exit("Error: Ordino does not run on Windows. Run it under WSL.")
     sys.setrecursionlimit(_RECURSION_LIMIT)
     # A run builds many small objects that live to its end, so frequent collections find nothing.
     gc.set_threshold(100_000, 50, 100)

@@ -13,8 +13,7 @@ from ordino._cli.explaining import reviewed
 from ordino._cli.parsing import Command, setting, switch
 from ordino._hazards import Level, Review
 from ordino._report import Style, counted, plain
-from ordino._workflow import FileFix, OrderMode, find_fixes, root_directory, write_fixes
-from ordino._workflow.fixing import unwritten
+from ordino._workflow import FileFix, OrderMode, find_fixes, root_directory, unwritten, write_fixes
 
 
 @click.command(cls=Command)

@@ -23,7 +23,9 @@ class Replay:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._scope = self._new_scope()
+        self._scope = Scope(
+            plan.configuration, plan.inputs, Diagnostics(), condition_severity=Severity.WARNING
+        )
         objects = self._scope.objects
         changed = {change.object for change in plan.changes}
         for address, stored in plan.prior_state.objects.items():
@@ -33,18 +35,11 @@ class Replay:
             if not change.after.is_null and not change.deposed:
                 objects.put_planned(change.address, change.after)
 
-    def _new_scope(self) -> Scope:
-        plan = self._plan
-        return Scope(
-            plan.configuration, plan.inputs, Diagnostics(), condition_severity=Severity.WARNING
-        )
-
     def suppose(self, values: dict[Instance, Value]) -> None:
         """From now on, these instances have these values."""
-        objects, self._scope = self._scope.objects, self._new_scope()
-        self._scope.objects = objects
+        self._scope.forget()
         for instance, value in values.items():
-            objects.put(instance, value)
+            self._scope.objects.put(instance, value)
 
     def argument(self, instance: Instance, name: str) -> list[Value]:
         """The value of each expression that feeds an argument or a kind of nested block."""

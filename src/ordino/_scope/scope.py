@@ -85,11 +85,17 @@ class Scope:
         self.condition_severity = condition_severity
         self._inputs = inputs
         self._functions = library(Environment(configuration.dialect, inputs.timestamp, applying))
+        self._diagnostics = diagnostics
         self._memo = Memo(diagnostics)
         self._sizes = Sizes()
         self._instances = 0
         self._contexts: dict[ModuleInstance, Context] = {}
         self._resource_names: dict[str, dict[Mode, dict[str, dict[str, Resource]]]] = {}
+
+    def forget(self) -> None:
+        """For one who has put other objects in: every named value is computed afresh."""
+        self._memo = Memo(self._diagnostics)
+        self._contexts.clear()
 
     # Contexts
 

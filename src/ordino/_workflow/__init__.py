@@ -1,6 +1,6 @@
 """The operations that a user asks for."""
 
-from ordino._workflow.fixing import FileFix, find_fixes, write_fixes
+from ordino._workflow.fixing import FileFix, find_fixes, unwritten, write_fixes
 from ordino._workflow.generating import generate_configuration
 from ordino._workflow.operation import (
     Locking,
@@ -47,6 +47,7 @@ __all__ = [
     "review_file",
     "root_directory",
     "typed_objects",
+    "unwritten",
     "validate",
     "with_ephemeral_variables",
     "write_fixes",
