@@ -1,13 +1,17 @@
 """Each backend against what its service may do."""
 
+import io
 import json
 import ssl
+import time
+from email.utils import formatdate
 
 import pytest
 from support import state_servers
 
 from ordino._diagnostics import DiagnosticError
 from ordino._state import State, StoredOutput, decode_settings, open_backend
+from ordino._state.http import _asked_pause
 from ordino._state.lock import our_lock
 from ordino._values import from_python, string
 
@@ -149,6 +153,92 @@ def test_s3_lists_workspaces_over_several_pages(place, aws, *, on="s3-file"):
         "provide-client-params.s3.ListObjectsV2", lambda params, **_: params | {"MaxKeys": 1}
     )
     assert backend.other_workspaces() == ["a", "c"]
+
+
+def test_a_state_past_the_limit_is_not_read(place, monkeypatch, *, on="http pg s3-file"):
+    save(place.open(), "x" * (1 << 20))
+    monkeypatch.setattr("ordino._state.files._LARGEST_MIB", 1)
+    with pytest.raises(DiagnosticError, match="larger than 1 MiB"):
+        place.open().read()
+
+
+def test_http_follows_a_redirect_that_keeps_the_method(place, server, *, on="http"):
+    statuses = iter([307, 308])
+    server.fault = lambda method: method == "POST" and next(statuses, None)
+    save(place.open(username="u", password="hush"), "kept")
+    assert {headers["Authorization"] for _, headers in server.requests} == {"Basic dTpodXNo"}
+    assert stored(place) == "kept"
+
+
+def test_http_takes_both_forms_of_retry_after(monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: 1e9)
+    headers = ["7", formatdate(1e9 + 20, usegmt=True), formatdate(0, usegmt=True), "soon", ""]
+    assert [_asked_pause(header, 2) for header in headers] == [7, 20, 0, 2, 2]
+
+
+def test_pg_keeps_its_lock_while_idle_and_writes_durably(place, postgres_url, *, on="pg"):
+    options = "&options=-cidle_session_timeout%3D500%20-csynchronous_commit%3Doff"
+    backend = place.open(conn_str=postgres_url + options)
+    with backend.session("test", **VERSION) as session:
+        time.sleep(0.7)
+        session.save(state("kept"))
+        assert backend._run("SHOW synchronous_commit") == [("on",)]
+    assert stored(place) == "kept"
+
+
+def refuse(client, operation, status, code, times=1):
+    """Answers the first requests in the service's place, as moto never would."""
+    from botocore.awsrequest import AWSResponse
+    from urllib3 import HTTPResponse
+
+    body = f"<Error><Code>{code}</Code></Error>"
+    if client.meta.service_model.protocol == "json":
+        body = json.dumps({"__type": code})
+    raw = (HTTPResponse(io.BytesIO(body.encode()), preload_content=False) for _ in range(times))
+    answers = (AWSResponse("", status, {}, each) for each in raw)
+    client.meta.events.register(f"before-send.*.{operation}", lambda **_: next(answers, None))
+
+
+def test_s3_and_dynamodb_conflicts_are_retried(place, *, on="s3"):
+    backend = place.open()
+    refuse(backend._bucket.client, "PutObject", 409, "ConditionalRequestConflict", times=4)
+    refuse(backend._bucket.client, "DeleteObject", 409, "ConditionalRequestConflict")
+    refuse(backend._table._client, "PutItem", 400, "TransactionConflictException")
+    save(backend, "first")
+    # A lock that is gone by the time we ask who holds it, and a store without conditional deletes.
+    refuse(backend._bucket.client, "PutObject", 412, "PreconditionFailed")
+    refuse(backend._bucket.client, "DeleteObject", 501, "NotImplemented")
+    save(backend, "second")
+    save(place.open(), "third")
+    assert stored(place) == "third"
+
+
+def test_s3_leaves_no_lock_when_a_failed_request_got_through(place, *, on="s3-file"):
+    def lose(**_):
+        raise TimeoutError
+
+    backend = place.open()
+    backend._bucket.client.meta.events.register("after-call.s3.PutObject", lose)
+    with pytest.raises(DiagnosticError, match="Could not lock"):
+        save(backend, "never")
+    save(place.open(), "free")
+
+
+def test_s3_unlocking_spares_a_lock_taken_meanwhile(place, aws, *, on="s3-file"):
+    backend, where = place.open(), {"Bucket": "states", "Key": "a/state.tflock"}
+
+    def overtake(**_):
+        aws("s3").put_object(**where, Body=b"theirs")
+
+    backend._bucket.client.meta.events.register("before-send.s3.DeleteObject", overtake)
+    save(backend, "ours")
+    assert aws("s3").get_object(**where)["Body"].read() == b"theirs"
+
+
+def test_s3_names_the_right_that_a_missing_state_needs(place, *, on="s3-file"):
+    refuse((backend := place.open())._bucket.client, "GetObject", 403, "AccessDenied")
+    with pytest.raises(DiagnosticError, match="s3:ListBucket"):
+        backend.read()
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import signal
+import threading
 import time
 import zlib
 
@@ -124,10 +125,42 @@ def test_the_second_interrupt_does_not_wait(project):
     apply.send_signal(signal.SIGINT)
     finish(apply, 1)
     (project / "go").touch()
+    project.ordino("state", "recover")
     assert {name: each.get("status") for name, each in project.objects.items()} == {
         "terraform_data.quick": None,
         "terraform_data.slow": "tainted",
     }
+
+
+@pytest.mark.parametrize("hung", ["POST", "UNLOCK"])
+def test_nor_does_it_wait_for_the_backend(project, server, hung):
+    project.write(on_http(server) + GATED).ordino("init")
+    reached, over = threading.Event(), threading.Event()
+
+    def hang(method):
+        if method == hung and (project / "waiting").exists():
+            reached.set()
+            over.wait()
+            return 503
+        return None
+
+    server.fault = hang
+    apply = start_apply(project)
+    try:
+        until((project / "waiting").exists)
+        apply.send_signal(signal.SIGINT)
+        read_until(apply, "Interrupt again")
+        (project / "go").touch()
+        assert reached.wait(60)
+        apply.send_signal(signal.SIGTERM)
+        apply.wait(60)
+    finally:
+        server.fault = lambda method: None
+        over.set()
+    assert "Interrupted twice" in finish(apply, 1).text
+    server.lock = b""
+    project.ordino("state", "recover")
+    assert names(server.state) == ["quick", "slow"]
 
 
 @pytest.mark.parametrize("fault", ["crash", "garbage", "wrong-type"])

@@ -1,6 +1,9 @@
 """Past a limit the refusal is clear, and needs little memory. Below it, nothing overflows."""
 
 import resource
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from support.project import finish
@@ -19,6 +22,16 @@ def chain(first, step, length):
     """Locals, of which each is `step` with the one before in place of @."""
     lines = (f"l{n} = {step.replace('@', f'local.l{n - 1}')}\n" for n in range(1, length + 1))
     return f"locals {{\nl0 = {first}\n{''.join(lines)}}}\n{output(f'local.l{length}')}"
+
+
+def loops(body, depth=3, form="[for x in local.all : @]"):
+    for _ in range(depth):
+        body = form.replace("@", body)
+    return body
+
+
+def looping(expression):
+    return "locals { all = range(1000) }\n" + output(expression)
 
 
 def modules(depth, calls="m"):
@@ -56,6 +69,14 @@ PAST = {
     "string that doubles": (chain('"xx"', '"${@}${@}"', 40), "100,000,000"),
     "value that doubles": (chain("1", "[@, @]", 40), "too large"),
     "value that deepens": (chain("1", "[@]", 30_000), "too deeply"),
+    "loops": (looping(f"try({loops('x')}, 0)"), "5,000,000"),
+    "loops that build": (looping(loops("{ a = x }")), "200 mb"),
+    "loops that fail": (looping(loops("x.a")), "200 mb"),
+    "loops of long texts": (looping(loops('format("%999999d", x)', 2)), "200 mb"),
+    "template loops": (
+        looping(f'"{loops("text " * 100, form="%{for x in local.all}@%{endfor}")}"'),
+        "200 mb",
+    ),
     "state": ({"main.tf": "", "terraform.tfstate": "[" * 100_000}, "nested too deeply"),
 }
 
@@ -74,7 +95,27 @@ def test_a_file_that_is_too_large(project, name):
     assert "MiB" in capped(project, "plan", status=1).text
 
 
+@pytest.mark.parametrize("is_announced", [True, False])
+def test_a_remote_state_that_is_too_large(project, is_announced):
+    class Endless(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            if is_announced:
+                self.send_header("Content-Length", str(4 * GIGABYTE))
+            self.end_headers()
+            with suppress(OSError):
+                while not is_announced:
+                    self.wfile.write(bytes(1 << 20))
+
+    with HTTPServer(("127.0.0.1", 0), Endless) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        config = f'config = {{ address = "http://127.0.0.1:{server.server_port}" }}'
+        project.write(f'data "terraform_remote_state" "a" {{\nbackend = "http"\n{config}\n}}')
+        assert "larger than 512 MiB" in capped(project, "plan", status=1).text
+
+
 BELOW = {
+    "loops": looping(f"length({loops('x', 2)})"),
     "brackets": f'resource "terraform_data" "a" {{ input = {"[" * 250}1{"]" * 250} }}',
     "module depth": modules(100),
     "value depth": chain("1", "{ a = @ }", 510)

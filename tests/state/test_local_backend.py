@@ -210,3 +210,14 @@ class TestPaths:
         save(other, State(outputs={"o": StoredOutput(string("v"))}))
         assert read_outputs("local", null(), "w") == {"o": string("v")}
         assert read_outputs("local", null(), "default") is None
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [(0o644, 0o600), (0o640, 0o640), (0o664, 0o660), (0o666, 0o660)]
+)
+def test_a_write_narrows_the_mode_but_keeps_a_group_that_shares(backend, make, before, after):
+    (path := Path("terraform.tfstate")).touch()
+    path.chmod(before)
+    with backend.session("test", version="1.0.0") as session:
+        session.save(make.state("a.b"))
+    assert path.stat().st_mode & 0o777 == after

@@ -1,11 +1,12 @@
 """Evaluating `for`, in expressions and in templates."""
 
 from collections.abc import Iterator
+from contextvars import ContextVar
 
-from ordino._diagnostics import DiagnosticError, Range, error
+from ordino._diagnostics import Diagnostic, DiagnosticError, Range, error
 from ordino._hcl.context import Context
-from ordino._hcl.evaluation import Evaluation
-from ordino._hcl.nodes import Expression, For, Join
+from ordino._hcl.evaluation import Evaluation, UnsupportedError
+from ordino._hcl.nodes import Chain, Expression, For, Join, Literal, Variable
 from ordino._values import (
     BOOL,
     DYNAMIC,
@@ -25,6 +26,44 @@ from ordino._values import (
 )
 
 _INVALID_CONDITION = "Invalid 'for' condition"
+_MOST_TURNS = 5_000_000
+_MOST_BYTES = 200_000_000
+_BYTES_PER_VALUE, _BYTES_PER_PART, _BYTES_PER_PROBLEM = 300, 60, 1000
+_BUILD_NOTHING = (Variable, Chain, Literal)
+
+
+class _Budget:
+    """What a loop has used, together with all loops within it. The bytes are an estimate."""
+
+    def __init__(self, where: Range) -> None:
+        self._where = where
+        self._turns = self._bytes = 0
+
+    def spend(self, turns: int = 0, size: int = 0) -> None:
+        self._turns += turns
+        self._bytes += size
+        if self._turns > _MOST_TURNS:
+            raise self._refusal(f"visit over {_MOST_TURNS:,} elements")
+        if self._bytes > _MOST_BYTES:
+            raise self._refusal(f"build over {_MOST_BYTES // 10**6} MB")
+
+    def _refusal(self, excess: str) -> UnsupportedError:
+        detail = (
+            f"This loop and those within it would {excess}. Filter the collections first, or look"
+            " elements up in a map."
+        )
+        return UnsupportedError(Diagnostic("Loop too large", detail, self._where))
+
+
+_budget: ContextVar[_Budget | None] = ContextVar("budget", default=None)
+"""Of the outermost running loop. It also covers the templates that functions evaluate."""
+
+
+def _size(value: Value) -> int:
+    data = value.data
+    if isinstance(data, str):
+        return _BYTES_PER_VALUE + len(data)
+    return _BYTES_PER_VALUE + (_BYTES_PER_PART * len(data) if isinstance(data, tuple | dict) else 0)
 
 
 def for_expression(run: Evaluation, node: For, context: Context) -> Value:
@@ -39,10 +78,15 @@ def for_expression(run: Evaluation, node: For, context: Context) -> Value:
         detail = f'"for" needs a collection, but this is a {type_name(collection.type)}.'
         raise error("Iteration over non-iterable value", detail, where)
     before = len(run.problems)
+    budget = _budget.get() or _Budget(node.range)
+    outer = _budget.set(budget)
     try:
-        result = _Iteration(run, node, context).over(collection)
+        result = _Iteration(run, node, context, budget).over(collection)
     except DiagnosticError as failure:
         result = run.failed(failure)
+    finally:
+        _budget.reset(outer)
+    budget.spend(size=_BYTES_PER_PROBLEM * (len(run.problems) - before))
     if collection.marks:
         run.withhold_details(before)
     return result.marked(collection.marks)
@@ -54,6 +98,8 @@ def join(run: Evaluation, node: Join, context: Context) -> Value:
         return unknown(STRING, texts)
     if not all(text.is_known for text in texts.elements):
         return unknown(STRING, texts).marked(texts.marks)
+    budget = _budget.get() or _Budget(node.range)
+    budget.spend(size=sum(len(text.data) for text in texts.elements))
     marks = texts.marks
     for text in texts.elements:
         marks |= text.marks
@@ -61,8 +107,9 @@ def join(run: Evaluation, node: Join, context: Context) -> Value:
 
 
 class _Iteration:
-    def __init__(self, run: Evaluation, node: For, context: Context) -> None:
+    def __init__(self, run: Evaluation, node: For, context: Context, budget: _Budget) -> None:
         self._run = run
+        self._budget = budget
         self._node = node
         self._variables: dict[str, Value] = {}
         self._context = context.child(self._variables)
@@ -83,12 +130,11 @@ class _Iteration:
                 return unknown(DYNAMIC, collection, trial).marked(trial.marks)
         if not collection.is_known:
             return unknown(DYNAMIC, collection)
+        self._budget.spend(turns=len(collection.data))
         if node.key:
             result = self._object(collection, node.key)
         else:
-            result = tuple_of(
-                [run.value(node.result, self._context) for _ in self._each(collection)]
-            )
+            result = tuple_of([self._result() for _ in self._each(collection)])
         if self._undecided:
             result = unknown(DYNAMIC, *self._undecided)
         return result.marked(self._marks)
@@ -99,12 +145,20 @@ class _Iteration:
             key = self._part(key_node, STRING, "Invalid object key")
             if self._is_decided(key):
                 group = groups.setdefault(key.data, [])
-                group.append(self._run.value(self._node.result, self._context))
+                group.append(self._result())
+                self._budget.spend(size=_BYTES_PER_PART + len(key.data))
                 if len(group) == 2 and not self._node.groups:
                     self._run.failed(_duplicate(key.marked(self._marks), key_node.range))
         if self._node.groups:
             return object_of({name: tuple_of(group) for name, group in groups.items()})
         return object_of({name: group[0] for name, group in groups.items()})
+
+    def _result(self) -> Value:
+        node = self._node.result
+        value = self._run.value(node, self._context)
+        if node.__class__ not in _BUILD_NOTHING:
+            self._budget.spend(size=_BYTES_PER_VALUE if node.__class__ is For else _size(value))
+        return value
 
     def _each(self, collection: Value) -> Iterator[None]:
         """Bind the names to each element that the condition lets through."""

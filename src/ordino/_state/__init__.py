@@ -11,7 +11,9 @@ from ordino._state.edits import (
     taint,
     untaint,
 )
+from ordino._state.files import make_private
 from ordino._state.format import dump_state, parse_state, read_state_file
+from ordino._state.interrupts import on_interrupt
 from ordino._state.journal import Journal
 from ordino._state.model import (
     CheckResult,
@@ -58,8 +60,10 @@ __all__ = [
     "dump_state",
     "encode_sensitive",
     "in_flight_warning",
+    "make_private",
     "move",
     "new_record",
+    "on_interrupt",
     "open_backend",
     "parse_state",
     "read_outputs",

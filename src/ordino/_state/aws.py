@@ -1,10 +1,14 @@
 """Clients for AWS, from the s3 backend's settings and the usual chain of credentials."""
 
+import configparser
 import os
+import random
 import re
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -29,6 +33,13 @@ _OLD_ROLE = {
     "transitive_tag_keys": "assume_role_transitive_tag_keys",
 }
 _SPAN = re.compile(r"(\d+(?:\.\d+)?)([hms])")
+_CONFLICTS = {
+    "ConditionalRequestConflict",
+    "OperationAborted",
+    "TransactionConflictException",
+    "ReplicatedWriteConflictException",
+}
+"""A write met another one under way. It should be tried again, which botocore does not do."""
 
 
 @contextmanager
@@ -36,7 +47,10 @@ def calling(summary: str, attempt: str) -> Iterator[None]:
     try:
         yield
     except (BotoCoreError, ClientError, OSError, ValueError) as failure:
-        raise error(summary, f"Could not {attempt}. {str(failure).rstrip('.')}.") from None
+        cause = str(getattr(failure, "strerror", None) or failure).rstrip(".")
+        if "(AccessDenied) when calling the GetObject" in cause:
+            cause += ". Without s3:ListBucket, S3 also says so of an object that does not exist yet"
+        raise error(summary, f"Could not {attempt}: {cause}.") from None
 
 
 @contextmanager
@@ -56,7 +70,11 @@ class Aws:
         )
         if not self._region:
             raise invalid('The s3 backend needs a region. Set "region", or AWS_REGION.')
-        self._session = self._first_session()
+        self._session: Any = Session(profile=settings.get("profile") or None)
+        # A profile's role or SSO makes clients of its own, to which the settings apply too.
+        self._plain_client, self._session.create_client = self._session.create_client, self._create
+        with ExitStack() as joined_files:
+            self._find_credentials(joined_files)
         if (web := settings.get("assume_role_with_web_identity")) is not None:
             self._assume_web_identity(web)
         if role := settings.get("assume_role") or self._old_role():
@@ -64,18 +82,18 @@ class Aws:
             self._use(lambda: sts.assume_role(**request))
         self._check_account()
 
-    def _first_session(self) -> Any:
-        settings = self._settings
-        session = Session(profile=settings.get("profile") or None)
+    def _find_credentials(self, joined_files: ExitStack) -> None:
+        settings, session, is_joined = self._settings, self._session, False
         for variable, name in (("credentials_file", "credentials"), ("config_file", "config")):
             one = settings.get(f"shared_{name}_file") or self._environ.get(
                 f"AWS_SHARED_{name.upper()}_FILE"
             )
             paths = settings.get(f"shared_{name}_files") or [one] * bool(one)
+            paths = [Path(os.path.expanduser(os.path.expandvars(path))) for path in paths]  # noqa: PTH111
             if len(paths) > 1:
-                raise invalid(f"Ordino reads only one of shared_{name}_files. Join them into one.")
+                paths, is_joined = [joined_files.enter_context(_joined(paths))], True
             if paths:
-                session.set_config_variable(variable, os.path.expandvars(paths[0]))
+                session.set_config_variable(variable, str(paths[0]))
         for name in ("ec2_metadata_service_endpoint", "ec2_metadata_service_endpoint_mode"):
             if settings.get(name):
                 session.set_config_variable(name, settings[name])
@@ -86,7 +104,9 @@ class Aws:
             raise invalid('Set "access_key" and "secret_key" together.')
         elif settings.get("skip_metadata_api_check"):
             session.get_component("credential_provider").remove("iam-role")
-        return session
+        if is_joined:  # While the files exist. botocore keeps what it has read.
+            session.get_scoped_config()
+            session.get_credentials()
 
     def _old_role(self) -> Settings:
         settings = self._settings
@@ -140,32 +160,40 @@ class Aws:
     def client(self, service: str, **options: Any) -> Any:
         settings = self._settings
         is_path_style = settings.get("use_path_style") or settings.get("force_path_style")
-        retries = {"max_attempts": settings.get("max_retries", 5)}
+        retries = settings.get("max_retries", 5)
         options |= {
-            "retries": retries | {"mode": settings.get("retry_mode", "standard")},
+            "retries": {"max_attempts": retries, "mode": settings.get("retry_mode", "standard")},
             "s3": {"addressing_style": "path" if is_path_style else "virtual"},
             "use_dualstack_endpoint": settings.get("use_dualstack_endpoint"),
             "use_fips_endpoint": settings.get("use_fips_endpoint"),
             "request_checksum_calculation": "when_required",
             "response_checksum_validation": "when_required",
         }
+        client = self._create(service, region_name=self._region, config=Config(**options))
+        client.meta.events.register("needs-retry", partial(_pause_after_conflict, retries))
+        return client
+
+    def _create(self, service: str, config: Any = None, **options: Any) -> Any:
+        settings = self._settings
+        if service == "sts" and settings.get("sts_region"):
+            options["region_name"] = settings["sts_region"]
         endpoint = (
             settings.get("endpoints", {}).get(service)
-            or settings.get(_OLD_ENDPOINTS[service])
+            or settings.get(_OLD_ENDPOINTS.get(service, ""))
             or self._environ.get(f"AWS_{service.upper()}_ENDPOINT")
         )
         bundle = settings.get("custom_ca_bundle")
 
         def create(proxies: dict[str, str] | None) -> Any:
-            return self._session.create_client(
+            return self._plain_client(
                 service,
-                region_name=(service == "sts" and settings.get("sts_region")) or self._region,
                 endpoint_url=endpoint
                 and (endpoint if "://" in endpoint else f"https://{endpoint}"),
                 verify=False
                 if settings.get("insecure")
                 else bundle and str(Path(bundle).expanduser()),
-                config=Config(proxies=proxies, **options),
+                config=(config or Config()).merge(Config(proxies=proxies)),
+                **options,
             )
 
         plain_proxy = settings.get("http_proxy")
@@ -175,6 +203,28 @@ class Aws:
         if "no_proxy" in settings and proxy_bypass_environment(host, {"no": settings["no_proxy"]}):
             return create({})
         return client
+
+
+def _pause_after_conflict(retries: int, response: Any, attempts: int, **_: object) -> float | None:
+    code = response and response[1].get("Error", {}).get("Code")
+    if code in _CONFLICTS and attempts <= retries:
+        return random.uniform(0.05, 0.1) * min(attempts, 20)
+    return None
+
+
+@contextmanager
+def _joined(paths: list[Path]) -> Iterator[Path]:
+    """One private file with the profiles of all, since botocore reads only one."""
+    profiles = configparser.RawConfigParser()
+    for path in paths:
+        try:
+            profiles.read(path, encoding="utf-8-sig")
+        except (configparser.Error, UnicodeError):  # Its message would quote a key.
+            raise invalid(f"{path} is not a valid file of AWS profiles.") from None
+    with tempfile.NamedTemporaryFile("w") as file:
+        profiles.write(file)
+        file.flush()
+        yield Path(file.name)
 
 
 def _role_request(role: Settings) -> dict[str, Any]:

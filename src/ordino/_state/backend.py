@@ -2,8 +2,6 @@
 
 import hashlib
 import random
-import signal
-import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -12,30 +10,13 @@ from pathlib import Path
 
 from ordino._diagnostics import DiagnosticError
 from ordino._state.format import parse_state
+from ordino._state.interrupts import termination_as_interrupt
 from ordino._state.lock import LockHeldError, LockInfo, our_lock
 from ordino._state.model import State
 from ordino._state.recovery import FoundJournal, find_journal
 from ordino._state.session import Approver, Session
 
 _LONGEST_LOCK_PAUSE = 2.0
-
-
-@contextmanager
-def _termination_as_interrupt() -> Iterator[None]:
-    """So that a cancelled job or a closed terminal leaves no lock behind."""
-    is_main = threading.current_thread() is threading.main_thread()
-    fatal = [
-        n
-        for n in (signal.SIGTERM, signal.SIGHUP)
-        if is_main and signal.getsignal(n) is signal.SIG_DFL
-    ]
-    for number in fatal:
-        signal.signal(number, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        for number in fatal:
-            signal.signal(number, signal.SIG_DFL)
 
 
 class Backend(ABC):
@@ -119,7 +100,7 @@ class Backend(ABC):
         approve_merge: Approver | None = None,
     ) -> Iterator[Session]:
         """The right to change the state. `version` is what the state and the lock record."""
-        with _termination_as_interrupt(), ExitStack() as stack:
+        with termination_as_interrupt(), ExitStack() as stack:
             deadline, pause = time.monotonic() + lock_timeout, 0.1
             while True:
                 try:

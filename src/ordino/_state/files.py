@@ -2,8 +2,9 @@
 
 import errno
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ordino._diagnostics import error
@@ -22,22 +23,49 @@ def explained(summary: str, attempt: str, cure: str = "") -> Iterator[None]:
         raise error(summary, detail.rstrip()) from None
 
 
-def read_file(path: Path) -> bytes:
-    with path.open("rb") as file:
-        _check_size(file.fileno())
-        return file.read()
+def largest_state() -> int:
+    return _LARGEST_MIB << 20
 
 
-def _check_size(descriptor: int) -> None:
-    if os.fstat(descriptor).st_size > _LARGEST_MIB << 20:
+def check_size(size: int) -> None:
+    if size > largest_state():
         raise OSError(errno.EFBIG, f"it is larger than {_LARGEST_MIB} MiB")
 
 
+def read_file(path: Path) -> bytes:
+    with path.open("rb") as file:
+        check_size(os.fstat(file.fileno()).st_size)
+        return file.read()
+
+
 def read_all(descriptor: int) -> bytes:
-    _check_size(descriptor)
+    check_size(os.fstat(descriptor).st_size)
     with open(descriptor, "rb", buffering=0, closefd=False) as file:
         file.seek(0)
         return file.readall()
+
+
+def read_chunks(chunks: Iterable[bytes], announced: int) -> bytes:
+    """A server's answer, which need not be of the size that it `announced`."""
+    check_size(announced)
+    kept, size = [], 0
+    for chunk in chunks:
+        check_size(size := size + len(chunk))
+        kept.append(chunk)
+    return b"".join(kept)
+
+
+def make_private(file: Path | int, *, may_be_shared: bool = False) -> None:
+    """Narrow the mode of a file that existed already.
+
+    A group shares a file if it may write to it, or may read it while others may not.
+    """
+    mode = os.stat(file).st_mode  # noqa: PTH116
+    is_shared = mode & stat.S_IWGRP or not mode & stat.S_IROTH
+    kept = stat.S_IRWXU | (stat.S_IRWXG if may_be_shared and is_shared else 0)
+    if stat.S_ISREG(mode) and stat.S_IMODE(mode) & ~kept:
+        with suppress(OSError):  # Only the owner may, and not on every file system.
+            os.chmod(file, mode & kept)  # noqa: PTH101
 
 
 def write_at(descriptor: int, data: bytes, offset: int) -> None:

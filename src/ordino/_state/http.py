@@ -7,12 +7,16 @@ import ssl
 import tempfile
 import time
 from collections.abc import Mapping
+from contextlib import closing
+from datetime import MAXYEAR
+from email.utils import mktime_tz, parsedate_tz
 
 import httpx
-from msgspec import json
+from msgspec import Struct, json
 
 from ordino._diagnostics import DiagnosticError, error
 from ordino._state.backend import LeasedBackend
+from ordino._state.files import explained, read_chunks
 from ordino._state.lock import LockHeldError, LockInfo, LockLostError, lock_id
 from ordino._state.selection import DEFAULT_WORKSPACE
 from ordino._state.settings import Settings, invalid, required, with_defaults
@@ -30,6 +34,12 @@ _TRANSIENT = {429, *range(500, 600)} - {501}
 _TIMEOUT = httpx.Timeout(120, connect=30)
 _LOCKING = "Error acquiring the state lock"
 _UNLOCKING = "Failed to unlock the state"
+
+
+class _Answer(Struct, frozen=True):
+    status_code: int
+    headers: httpx.Headers
+    content: bytes
 
 
 class HttpBackend(LeasedBackend):
@@ -101,7 +111,7 @@ class HttpBackend(LeasedBackend):
 
     def _send(
         self, summary: str, method: str, url: httpx.URL, fine: tuple[int, ...], body: bytes = b""
-    ) -> httpx.Response:
+    ) -> _Answer:
         settings, headers = self._settings, {}
         if body:
             digest = base64.b64encode(hashlib.md5(body, usedforsecurity=False).digest())
@@ -109,7 +119,8 @@ class HttpBackend(LeasedBackend):
         for attempt in range(settings["retry_max"] + 1):
             pause = settings["retry_wait_min"] * 2**attempt
             try:
-                response = self._follow(method, url, headers, body)
+                with explained(summary, f"read the answer from {_shown(url)}"):
+                    response = self._follow(method, url, headers, body)
             except (httpx.HTTPError, httpx.InvalidURL) as failure:
                 problem = f"failed: {failure or type(failure).__name__}"
             else:
@@ -121,20 +132,35 @@ class HttpBackend(LeasedBackend):
                     problem += ". Check the username and password"
                 if status not in _TRANSIENT:
                     break
-                if (asked := response.headers.get("Retry-After", "")).isdecimal():
-                    pause = int(asked)
+                pause = _asked_pause(response.headers.get("Retry-After", ""), pause)
             if attempt < settings["retry_max"]:
                 time.sleep(min(pause, settings["retry_wait_max"]))
         raise error(summary, f"{method} {_shown(url)} {problem}.")
 
-    def _follow(
-        self, method: str, url: httpx.URL, headers: dict[str, str], body: bytes
-    ) -> httpx.Response:
-        response = self._client.request(
-            method, url, headers=headers, content=body or None, follow_redirects=True
-        )
-        # Such a redirect drops the body, and its 200 would pass for a write.
-        return response.history[0] if response.request.method != method.upper() else response
+    def _follow(self, method: str, url: httpx.URL, headers: dict[str, str], body: bytes) -> _Answer:
+        """httpx would follow redirects itself, but read each one's body whatever its size."""
+        client = self._client
+        request = client.build_request(method, url, headers=headers, content=body or None)
+        for hop in range(client.max_redirects):
+            # A redirect carries the credentials along if it stays on the same server.
+            auth = None if hop else client.auth
+            with closing(client.send(request, stream=True, auth=auth)) as response:
+                onward = response.next_request
+                # One that changes the method drops the body, and its 200 would pass for a write.
+                if onward is None or onward.method != request.method:
+                    size = int(response.headers.get("Content-Length", 0))
+                    content = read_chunks(response.iter_bytes(), size)
+                    return _Answer(response.status_code, response.headers, content)
+            request = onward
+        raise httpx.TooManyRedirects("it is redirected too often")
+
+
+def _asked_pause(retry_after: str, otherwise: float) -> float:
+    """The header gives either seconds or a date."""
+    if retry_after.isdecimal():
+        return float(retry_after)
+    date = parsedate_tz(retry_after)
+    return max(0, mktime_tz(date) - time.time()) if date and date[0] <= MAXYEAR else otherwise
 
 
 def _no_workspaces() -> DiagnosticError:

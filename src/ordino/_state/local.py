@@ -16,7 +16,15 @@ from msgspec import json
 
 from ordino._diagnostics import error
 from ordino._state.backend import Backend
-from ordino._state.files import PRIVATE, explained, read_all, read_file, replace_file, write_at
+from ordino._state.files import (
+    PRIVATE,
+    explained,
+    make_private,
+    read_all,
+    read_file,
+    replace_file,
+    write_at,
+)
 from ordino._state.lock import LockHeldError, LockInfo
 
 _UNFINISHED = b"\0"
@@ -83,6 +91,7 @@ class LocalBackend(Backend):
                     replace_file(self._backup, previous)
             self._backed_up = True
             replace_file(self._copy_path, data)
+            make_private(self._descriptor, may_be_shared=True)
             self._overwrite(data)
 
     def force_unlock(self, id: str) -> None:
@@ -107,7 +116,7 @@ class LocalBackend(Backend):
     def retire(self) -> None:
         with explained("Failed to back up the state", f"rename {self._path}"):
             if self._path.exists():
-                self._path.replace(f"{self._path}.backup")
+                make_private(self._path.replace(f"{self._path}.backup"))
 
     def _overwrite(self, data: bytes) -> None:
         descriptor = self._descriptor

@@ -15,6 +15,7 @@ from psycopg import conninfo, sql
 
 from ordino._diagnostics import error
 from ordino._state.backend import Backend
+from ordino._state.files import check_size, explained, largest_state
 from ordino._state.lock import LockHeldError, LockInfo, LockLostError
 from ordino._state.settings import Settings, invalid, with_defaults
 
@@ -24,6 +25,16 @@ _DEFAULTS: Settings = {
     "index_name": "states_by_name",
 }
 _TERRAFORM_CREATION_LOCK = -1
+_SESSION_SETTINGS = """
+    SELECT set_config(name, wanted, false) FROM pg_settings JOIN (VALUES
+        -- A long step leaves the connection idle, and the lock would end with it.
+        ('idle_session_timeout', '0', NULL),
+        -- So that the lock of a machine that vanished ends in minutes, not hours.
+        ('tcp_keepalives_idle', '60', NULL),
+        -- The journal is deleted after a write, so that must be durable.
+        ('synchronous_commit', 'on', 'off')
+    ) AS ours (name, wanted, only_if) USING (name) WHERE setting = coalesce(only_if, setting)
+"""
 _HOLDER = """
     SELECT application_name, usename, host(client_addr), pid,
            to_char(backend_start AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"')
@@ -54,6 +65,7 @@ class PgBackend(Backend):
             "sslmode": environ.get("PGSSLMODE", "require"),
             "connect_timeout": environ.get("PGCONNECT_TIMEOUT", 30),
             "client_encoding": "utf8",
+            "keepalives_idle": 60,  # Or a firewall may forget the connection during a long step.
             **given,
         }
         host, port, database = (
@@ -108,8 +120,16 @@ class PgBackend(Backend):
 
     def fetch(self) -> bytes:
         with self._calling("Failed to read the state", "read"):
-            rows = self._select("SELECT data FROM {table} WHERE name = %s", self._workspace)
-        return str(rows[0][0] or "").encode() if rows else b""
+            rows = self._select(
+                "SELECT octet_length(data), CASE WHEN octet_length(data) <= %s THEN data END"
+                " FROM {table} WHERE name = %s",
+                largest_state(),
+                self._workspace,
+            )
+        size, text = rows[0] if rows else (0, "")
+        with explained("Failed to read the state", f"read {self.name}"):
+            check_size(size or 0)
+        return str(text or "").encode()
 
     def put(self, data: bytes) -> None:
         with self._calling("Failed to save the state", "write"):
@@ -129,6 +149,7 @@ class PgBackend(Backend):
     def hold(self, lock: LockInfo | None) -> Iterator[None]:
         try:
             with self._calling("Error acquiring the state lock", "lock"):
+                self._run(_SESSION_SETTINGS)
                 self._create_table()
                 if lock:
                     self._acquire(lock)

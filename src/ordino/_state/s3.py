@@ -5,21 +5,23 @@ import hashlib
 import posixpath
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
 from typing import Any
 from urllib.parse import urlencode
 
 from msgspec import json
 from msgspec.structs import replace
 
-from ordino._diagnostics import error
+from ordino._diagnostics import DiagnosticError, error
 from ordino._state.aws import Aws, calling, tolerating
 from ordino._state.backend import LeasedBackend
+from ordino._state.files import read_chunks
 from ordino._state.lock import LockHeldError, LockInfo, LockLostError, lock_id
 from ordino._state.selection import DEFAULT_WORKSPACE
 from ordino._state.settings import Settings, invalid, required
 
 _DIGEST_PATIENCE = 10.0
+_LOCK_ATTEMPTS = 3
 _UNLOCKING = "Failed to unlock the state"
 
 
@@ -49,20 +51,25 @@ class _Bucket:
             self._writing["ACL"] = settings["acl"]
         self._has_checksums = not settings.get("skip_s3_checksum")
 
-    def get(self, key: str) -> bytes:
+    def get(self, key: str) -> tuple[bytes, str]:
+        """The content and its ETag, both empty if there is no such object."""
         with tolerating("NoSuchKey"):
-            return bytes(self.client.get_object(Key=key, **self._reading)["Body"].read())
-        return b""
+            found = self.client.get_object(Key=key, **self._reading)
+            with closing(found["Body"]) as body:
+                data = read_chunks(body.iter_chunks(1 << 20), found.get("ContentLength", 0))
+            return data, found.get("ETag", "*")
+        return b"", ""
 
     def put(self, key: str, data: bytes, tags: Mapping[str, str] | None, **more: str) -> None:
         if tags:
             more["Tagging"] = urlencode(tags)
         if self._has_checksums:
+            more["ChecksumAlgorithm"] = "SHA256"  # A bucket with Object Lock wants it named.
             more["ChecksumSHA256"] = base64.b64encode(hashlib.sha256(data).digest()).decode()
         self.client.put_object(Key=key, Body=data, **self._reading, **self._writing, **more)
 
-    def delete(self, key: str) -> None:
-        self.client.delete_object(Bucket=self.name, Key=key)
+    def delete(self, key: str, **condition: str) -> None:
+        self.client.delete_object(Bucket=self.name, Key=key, **condition)
 
 
 class _LockFile:
@@ -70,17 +77,25 @@ class _LockFile:
         self._bucket, self._key, self._tags = bucket, f"{key}.tflock", tags
 
     def holder(self) -> bytes:
-        return self._bucket.get(self._key)
+        return self._bucket.get(self._key)[0]
 
     def take(self, info: bytes) -> bool:
-        # The second code is for a conditional write that met another one under way.
+        # The second code is for a conditional write that met another one at every attempt.
         with tolerating("PreconditionFailed", "ConditionalRequestConflict"):
             self._bucket.put(self._key, info, self._tags, IfNoneMatch="*")
             return True
         return False
 
     def remove(self, info: bytes) -> None:
-        self._bucket.delete(self._key)
+        holder, etag = self._bucket.get(self._key)
+        if holder != info:
+            return
+        # Conditional, since a retry after a lost answer could remove the next holder's lock.
+        with tolerating("PreconditionFailed", "NoSuchKey"):
+            with tolerating("NotImplemented"):  # Not every store that speaks S3 has the condition.
+                self._bucket.delete(self._key, IfMatch=etag)
+                return
+            self._bucket.delete(self._key)
 
 
 class _Table:
@@ -126,6 +141,16 @@ class _Table:
         self._client.delete_item(TableName=self._name, Key=self._digest)
 
 
+def _take(lock: _LockFile | _Table, info: bytes, id: str) -> None:
+    for _ in range(_LOCK_ATTEMPTS):
+        # A retry finds our own lock if only the answer to the first attempt was lost.
+        if lock.take(info) or lock_id(holder := lock.holder()) == id:
+            return
+        if holder:  # Otherwise it was released between our two requests.
+            raise LockHeldError(holder)
+    raise LockHeldError
+
+
 class S3Backend(LeasedBackend):
     def __init__(self, settings: Settings, workspace: str, environ: Mapping[str, str]) -> None:
         bucket, key = required("s3", settings, "bucket"), required("s3", settings, "key")
@@ -156,7 +181,7 @@ class S3Backend(LeasedBackend):
         deadline = time.monotonic() + _DIGEST_PATIENCE
         with calling("Failed to read the state", f"read {self.name}"):
             while True:
-                data = self._bucket.get(self._key)
+                data, _ = self._bucket.get(self._key)
                 if not self._table or self._table.digest() in ("", _md5(data)):
                     return data
                 if time.monotonic() >= deadline:
@@ -182,13 +207,19 @@ class S3Backend(LeasedBackend):
 
     def acquire(self, lock: LockInfo) -> None:
         info = json.encode(replace(lock, path=self._path))
-        with calling("Error acquiring the state lock", f"lock {self.name}"), ExitStack() as undo:
-            for each in self._locks:
-                # A retry finds our own lock if only the answer to the first attempt was lost.
-                if not each.take(info) and lock_id(holder := each.holder()) != lock.id:
-                    raise LockHeldError(holder)
-                undo.callback(each.remove, info)
-            undo.pop_all()
+        try:
+            with (
+                calling("Error acquiring the state lock", f"lock {self.name}"),
+                ExitStack() as undo,
+            ):
+                for each in self._locks:
+                    _take(each, info, lock.id)
+                    undo.callback(each.remove, info)
+                undo.pop_all()
+        except DiagnosticError:
+            with suppress(DiagnosticError):  # A request that failed may still have got through.
+                self.release(lock)
+            raise
 
     def release(self, lock: LockInfo) -> None:
         self._remove_locks(lock.id)

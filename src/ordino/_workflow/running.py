@@ -2,13 +2,13 @@
 
 import asyncio
 import signal
-import threading
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
 from typing import Protocol, TypeVar
 
 from ordino._changes import Event
 from ordino._providers import Providers
+from ordino._state import on_interrupt
 
 T = TypeVar("T")
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -31,8 +31,6 @@ class Running:
         stopping: list[asyncio.Task[None]] = []
 
         def interrupt() -> None:
-            if stopping:
-                raise KeyboardInterrupt
             self.stop.set()
             self.watcher.log("Interrupted: finishing what is running. Interrupt again to end now.")
             stopping.append(asyncio.create_task(providers.stop_all()))
@@ -42,20 +40,11 @@ class Running:
 
         async def main() -> None:
             loop = asyncio.get_running_loop()
-            # Only the main thread gets signals.
-            signals = _SIGNALS if threading.current_thread() is threading.main_thread() else ()
-            handlers = {each: signal.getsignal(each) for each in signals}
-            for each in signals:
-                loop.add_signal_handler(each, interrupt)
-            try:
+            # Not the loop's own signal handlers, which wait while a save blocks the loop.
+            with on_interrupt(lambda: loop.call_soon_threadsafe(interrupt), _SIGNALS):
                 async with providers:
                     with self.watcher:
                         results.append(await work(providers))
-            finally:
-                for each in signals:
-                    loop.remove_signal_handler(each)
-                    # The state's lock is still held, and its handler is what releases it.
-                    signal.signal(each, handlers[each])
 
         self._runner.run(main())
         return results[0]
