@@ -102,6 +102,7 @@ def test_a_second_interrupt_ends_the_apply_at_once(project, wait_until):
         finish(process, status=1)
     finally:
         project.write({"go": ""})
+    project.ordino("state", "recover")
     assert "status" not in project.objects["terraform_data.first"]
     assert project.objects["terraform_data.held"]["status"] == "tainted"
 

@@ -256,3 +256,14 @@ def test_secrets_reach_no_output_and_files_are_private(project):
     assert secret.encode() in plan and write_only.encode() not in plan
     for name in ("journal", "terraform.tfstate.backup"):
         assert write_only not in (project / name).read_text()
+
+
+def test_files_that_existed_become_private(project):
+    project.write('resource "terraform_data" "a" { input = timestamp() }').apply()
+    files = [project / name for name in ("saved", "terraform.tfstate", "terraform.tfstate.backup")]
+    for file in files:
+        file.touch()
+        file.chmod(0o644)
+    project.ordino("plan", "-out=saved")
+    project.apply("saved")
+    assert [file.stat().st_mode & 0o777 for file in files] == [0o600] * 3

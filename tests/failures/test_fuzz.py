@@ -135,3 +135,10 @@ def test_plan(samples):
         lambda data: parse_plan(header + b"\n" + zlib.compress(data, 0), "plan"),
         zlib.decompress(body),
     )
+
+
+def test_a_plan_whose_schema_has_a_number_for_a_map(samples):
+    header, _, body = (samples / "plan").read_bytes().partition(b"\n")
+    damaged = zlib.decompress(body).replace(b"\xa6blocks\x80", b"\xa6blocks\x01")
+    with pytest.raises(DiagnosticError, match="is damaged"):
+        parse_plan(header + b"\n" + zlib.compress(damaged), "plan")

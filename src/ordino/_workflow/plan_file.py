@@ -17,7 +17,7 @@ from ordino._dialect import DIALECTS
 from ordino._order import Edge, Order, Step
 from ordino._schema import schema_from_data, schema_to_data
 from ordino._scope import Inputs
-from ordino._state import dump_state, parse_state
+from ordino._state import dump_state, make_private, parse_state
 from ordino._values import DYNAMIC, Codec, Value, mark_paths, marks_by_path, null
 from ordino._workflow.plan_format import (
     MAGIC,
@@ -34,7 +34,7 @@ from ordino._workflow.proposal import Proposal
 from ordino._workflow.review_format import pack_range, pack_review, unpack_range, unpack_review
 
 _ANY = Codec(DYNAMIC)
-_LARGEST = 4 << 30
+_LARGEST = 512 << 20
 
 
 def write_plan(proposal: Proposal, name: str) -> None:
@@ -42,6 +42,7 @@ def write_plan(proposal: Proposal, name: str) -> None:
     try:
         # A plan holds secrets in the clear.
         with open(name, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            make_private(file.fileno())
             file.write(b"%s%d\n%s" % (MAGIC, VERSION, data))
     except OSError as problem:
         raise error("Failed to write plan file", f"{name}: {problem.strerror}.") from None
@@ -75,10 +76,12 @@ def parse_plan(data: bytes, name: str) -> Proposal:
     try:
         inflater = zlib.decompressobj()
         packed = inflater.decompress(body, _LARGEST)
+        if inflater.unconsumed_tail:
+            raise unusable(f"expands to more than {_LARGEST >> 20} MiB. Split the configuration")
         if not inflater.eof:
             raise unusable("is cut short. Make a new plan")
         return _restored(msgspec.msgpack.decode(packed, type=SavedPlan))
-    except (zlib.error, msgspec.DecodeError, ValueError, LookupError, TypeError):
+    except (zlib.error, msgspec.DecodeError, ValueError, LookupError, TypeError, AttributeError):
         raise unusable("is damaged. Make a new plan") from None
 
 
