@@ -206,7 +206,7 @@ class Operation:
             flags = "".join(f"\n  -allow-hazard={code}" for code in {h.code: 0 for h in blockers})
             raise error(
                 "Stopped by a hazard",
-                f"Nothing was changed. {' '.join(hazard.summary for hazard in blockers[:3])}\n\n"
+                f"This plan was not applied. {' '.join(hazard.summary for hazard in blockers[:3])}\n\n"
                 f"Make the cure that the plan names, or go ahead all the same with:{flags}",
                 blockers[0].source,
             )
