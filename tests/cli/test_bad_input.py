@@ -58,9 +58,9 @@ MISTAKES = {
     "missing provider": ('resource "random_pet" "a" {}', ["hashicorp/random", "ordino init"]),
     "missing module": ('module "m" { source = "./nowhere" }', ["bad.tf line 1", "nowhere"]),
     "unset variable": ('variable "v" {}', ["bad.tf line 1", "TF_VAR_v"]),
-    "unknown count": (
+    "a count that no round makes known": (
         'resource "terraform_data" "a" {}\n'
-        'resource "terraform_data" "b" { count = length(terraform_data.a.id) }',
+        'resource "terraform_data" "b" { count = length(timestamp()) }',
         ["bad.tf line 2", "count"],
     ),
 }

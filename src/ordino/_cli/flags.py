@@ -1,6 +1,7 @@
 """The flags that several commands share, and what they ask of a plan."""
 
 import re
+from collections.abc import Collection
 from typing import Literal
 
 import click
@@ -37,26 +38,9 @@ state_writing = together(
     setting("-backup", "FILE", "Keep the state as it was in this file; - for nowhere."),
 )
 destroying = switch("-destroy", "Plan to destroy every object.")
-planning = together(
-    switch("-refresh-only", "Only bring the state up to date with the real objects."),
-    switch("-refresh", "Trust the state, and do not read the real objects first.", default=True),
-    setting("-replace", "ADDRESS", "Replace this instance even if it is unchanged.", multiple=True),
-    setting("-target", "ADDRESS", "Plan only this, and what it depends on.", multiple=True),
-    setting("-exclude", "ADDRESS", "Leave out this, and what depends on it.", multiple=True),
+running = together(
     setting("-var", "NAME=VALUE", "Set a variable.", multiple=True),
     setting("-var-file", "FILE", "Set variables from a file.", multiple=True),
-    setting(
-        "-order",
-        "safe|terraform",
-        "With terraform, do exactly what Terraform or OpenTofu would. The default is safe.",
-        type=click.Choice([mode.value for mode in OrderMode]),
-    ),
-    setting(
-        "-allow-hazard",
-        "CODE[:ADDRESS]",
-        "Go ahead in spite of this hazard; `all` allows every one.",
-        multiple=True,
-    ),
     setting(
         "-parallelism",
         "N",
@@ -69,6 +53,26 @@ planning = together(
     switch("-compact-warnings", "Show only the titles of warnings."),
     locking,
     no_color,
+)
+planning = together(
+    switch("-refresh-only", "Only bring the state up to date with the real objects."),
+    switch("-refresh", "Trust the state, and do not read the real objects first.", default=True),
+    setting("-replace", "ADDRESS", "Replace this instance even if it is unchanged.", multiple=True),
+    setting("-target", "ADDRESS", "Plan only this, and what it depends on.", multiple=True),
+    setting("-exclude", "ADDRESS", "Leave out this, and what depends on it.", multiple=True),
+    setting(
+        "-order",
+        "safe|terraform",
+        "With terraform, do exactly what Terraform or OpenTofu would. The default is safe.",
+        type=click.Choice([mode.value for mode in OrderMode]),
+    ),
+    setting(
+        "-allow-hazard",
+        "CODE[:ADDRESS]",
+        "Go ahead in spite of this hazard; `all` allows every one.",
+        multiple=True,
+    ),
+    running,
 )
 _SHAPING = ("destroy", "refresh_only", "refresh", "replace", "target", "exclude", "var", "var_file")
 
@@ -85,9 +89,8 @@ def request(console: Console, rounds: Rounds = Rounds.IN_ONE_APPLY) -> Request:
     )
 
 
-def refuse_planning_flags() -> None:
-    """Variables are let through, for the ephemeral ones."""
-    if given := [n for n in given_flags() if n in _SHAPING and n not in ("var", "var_file")]:
+def refuse_planning_flags(*, but: Collection[str] = ()) -> None:
+    if given := [name for name in given_flags() if name in _SHAPING and name not in but]:
         flag = given[0].replace("_", "-")
         detail = f"-{flag} shapes a plan, and a saved plan is final. Give it to `ordino plan`."
         raise error("Can't set planning options with a saved plan", detail)

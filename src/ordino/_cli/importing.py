@@ -10,14 +10,14 @@ from ordino._changes import PlanMode, PlanOptions
 from ordino._cli import flags as shared
 from ordino._cli.console import Console
 from ordino._cli.parsing import Command
-from ordino._cli.refreshing import running, variables_request
+from ordino._cli.refreshing import variables_request
 from ordino._diagnostics import error
 
 
 @click.command("import", cls=Command)
 @click.argument("address")
 @click.argument("id")
-@running
+@shared.running
 @shared.state_writing
 def import_(**flags: Any) -> int:
     """Put an existing object in the state.

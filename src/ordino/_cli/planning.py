@@ -111,7 +111,8 @@ def _apply(flags: Flags) -> int:
     with Console(flags, streams=flags["json"]) as console:
         name, request = flags["saved"], shared.request(console)
         if name:
-            shared.refuse_planning_flags()
+            # Ephemeral variables are not saved, and must be given again.
+            shared.refuse_planning_flags(but=("var", "var_file"))
         elif console.stream and not flags["auto_approve"]:
             detail = "With -json nobody can be asked. Add -auto-approve, or give a saved plan."
             raise error("Plan file or auto-approve required", detail)

@@ -6,25 +6,10 @@ import click
 
 from ordino._cli import flags as shared
 from ordino._cli.console import Console
-from ordino._cli.parsing import Command, setting, switch, together
+from ordino._cli.parsing import Command, setting, switch
 from ordino._report import render_outputs
 from ordino._workflow import Request
 
-running = together(
-    setting("-var", "NAME=VALUE", "Set a variable.", multiple=True),
-    setting("-var-file", "FILE", "Set variables from a file.", multiple=True),
-    setting(
-        "-parallelism",
-        "N",
-        "Work on at most this many objects at once. The default is 10.",
-        type=click.IntRange(min=1),
-        default=10,
-    ),
-    switch("-input", "Never ask: fail if a variable has no value.", default=True),
-    switch("-compact-warnings", "Show only the titles of warnings."),
-    shared.locking,
-    shared.no_color,
-)
 _REFRESH_ONLY = {
     "destroy": False,
     "refresh_only": True,
@@ -47,7 +32,7 @@ def variables_request(console: Console) -> Request:
 @setting("-target", "ADDRESS", "Refresh only this, and what it depends on.", multiple=True)
 @setting("-exclude", "ADDRESS", "Leave out this, and what depends on it.", multiple=True)
 @switch("-json", "Print Terraform's stream of JSON events, one to a line.")
-@running
+@shared.running
 @shared.state_writing
 def refresh(**flags: Any) -> int:
     """Bring the state up to date with the real objects.
