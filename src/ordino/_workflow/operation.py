@@ -204,9 +204,10 @@ class Operation:
         """With an account of the damage, if not every step succeeded."""
         if blockers := proposal.blockers:
             flags = "".join(f"\n  -allow-hazard={code}" for code in {h.code: 0 for h in blockers})
+            harms = " ".join(hazard.summary for hazard in blockers[:3])
             raise error(
                 "Stopped by a hazard",
-                f"This plan was not applied. {' '.join(hazard.summary for hazard in blockers[:3])}\n\n"
+                f"This plan was not applied. {harms}\n\n"
                 f"Make the cure that the plan names, or go ahead all the same with:{flags}",
                 blockers[0].source,
             )
