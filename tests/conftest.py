@@ -1,6 +1,7 @@
 """Keeps every test away from the user's settings, caches, credentials and clouds."""
 
 import os
+import signal
 import socket
 import tempfile
 from pathlib import Path
@@ -23,6 +24,9 @@ def pytest_configure(config):
     nowhere.bind(("127.0.0.1", 0))
     for cleanup in (patch.undo, home.cleanup, nowhere.close):
         config.add_cleanup(cleanup)
+
+    # A shell ignores it in background jobs, which the commands that tests interrupt would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     for name in list(os.environ):
         if name.startswith(_USERS_OWN) and not name.startswith("ORDINO_TEST_"):

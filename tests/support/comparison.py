@@ -80,7 +80,8 @@ def _plan_and_apply(project, engine, flags):
         "drift": _by_address(plan.get("resource_drift", ())),
         "outputs": _without_random(plan.get("output_changes", {})),
         "order": dict.fromkeys(map(" before ".join, order), True),
-        "done": sorted(_label(e) for e in done.events if e["type"] == "apply_complete"),
+        # A reference may report only one end where two objects of an address go at once.
+        "done": sorted({_label(e) for e in done.events if e["type"] == "apply_complete"}),
         "state": _stored(project),
         "log": sorted(log.read_text().splitlines()) if log.exists() else [],
     }
