@@ -11,6 +11,8 @@ if [[ $wanted != "$(cat .venv/receipt 2>/dev/null)" ]]; then
     if sys.version_info < (3, 11) else 0)'
   "$python" -m venv .venv
   .venv/bin/python -m pip install -q -r requirements-dev.txt -e .
+  # As a plain install does, so that no command has to compile them again.
+  .venv/bin/python -m compileall -q src
   echo "$wanted" >.venv/receipt
 fi
 export PATH=$PWD/.venv/bin:$PATH

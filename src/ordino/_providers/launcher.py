@@ -74,9 +74,9 @@ class Launcher:
         process = PluginProcess(self._source, package.executable)
         self._processes.append(process)
         await process.spawn()
-        # Imported here so that gRPC loads while the plugin starts.
-        from ordino._providers.connection import Connection
+        # Imported here so that protobuf loads while the plugin starts.
+        from ordino._providers.connection import connect
 
-        connection = Connection(process, await process.handshake())
+        connection = await connect(process)
         self._connections.append(connection)
         return connection

@@ -4,12 +4,12 @@ import asyncio
 import os
 import re
 import signal
+import socket
 import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from urllib.parse import quote
 
 from msgspec import Struct
 
@@ -20,6 +20,8 @@ from ordino._providers.output import Output, log_level
 HANDSHAKE_SECONDS = 60.0
 _COOKIE = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2"
 _GREETING = re.compile(r"1\|(\d+)\|(unix|tcp)\|([^|]+)(?:\|(\w*))?(?:\|([^|]*))?(?:\|.*)?")
+_LOOPBACK = re.compile(r"(127\.0\.0\.1|\[::1\]):\d{1,5}")
+_SMALL_PLUGIN_BYTES = 40 << 20
 _PR_SET_PDEATHSIG = 1
 _LONGEST_SOCKET_PARENT = 60
 """A socket's whole path may have about 100 bytes."""
@@ -27,13 +29,19 @@ _LONGEST_SOCKET_PARENT = 60
 
 class Handshake(Struct, frozen=True):
     protocol: int
-    target: str
-    """The socket, as gRPC names it."""
+    family: socket.AddressFamily
+    address: str | tuple[str, int]
 
 
-def _environment(socket_directory: str) -> dict[str, str]:
+def _environment(source: ProviderSource, executable: Path, socket_directory: str) -> dict[str, str]:
     level = log_level()
-    environment = {"TF_LOG_SDK": level, **os.environ, "TF_LOG_PROVIDER": level}
+    # The SDKs take the level of a provider's own log from a variable that is named after it.
+    own_level = "TF_LOG_PROVIDER_" + source.type.upper().replace("-", "_")
+    environment = {"TF_LOG_SDK": level, own_level: level, **os.environ, "TF_LOG_PROVIDER": level}
+    if executable.stat().st_size < _SMALL_PLUGIN_BYTES:
+        # With its tiny heap it would spend a third of its time collecting. A large one is left
+        # alone, since this lets a heap grow to five times what is in use.
+        environment.setdefault("GOGC", "400")
     # The private directory protects the socket, so there is no TLS.
     for name in ("PLUGIN_CLIENT_CERT", "PLUGIN_UNIX_SOCKET_GROUP", "PLUGIN_MULTIPLEX_GRPC"):
         environment.pop(name, None)
@@ -80,38 +88,42 @@ class PluginProcess(asyncio.SubprocessProtocol):
         try:
             short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_SOCKET_PARENT
             sockets = tempfile.TemporaryDirectory(prefix="ordino-", dir=None if short else "/tmp")
+            directory = self._cleanup.enter_context(sockets)
             self._transport, _ = await asyncio.get_running_loop().subprocess_exec(
                 lambda: self,
                 self._executable,
                 stdin=asyncio.subprocess.DEVNULL,
-                env=_environment(self._cleanup.enter_context(sockets)),
+                env=_environment(self.source, self._executable, directory),
                 preexec_fn=_child_setup(),
             )
         except OSError as failure:
-            raise await self._failed_start(
+            raise await self.failed_start(
                 f"cannot be run: {failure.strerror}. Check that it is executable and built "
                 "for this machine"
             ) from None
 
     async def handshake(self) -> Handshake:
         if not await _happens(self._greeted, HANDSHAKE_SECONDS):
-            raise await self._failed_start(f"did not answer within {HANDSHAKE_SECONDS:g} seconds")
+            raise await self.failed_start(f"did not answer within {HANDSHAKE_SECONDS:g} seconds")
         match = _GREETING.fullmatch(os.fsdecode(self._first_line.partition(b"\n")[0].strip()))
         if not match:
             self.output.feed(1, self._first_line)
             ending = await self.ending(0.5) or "did not greet us as a provider does"
-            raise await self._failed_start(ending)
+            raise await self.failed_start(ending)
         version, network, address, encoding, certificate = match.groups()
         if version not in ("5", "6") or encoding != "grpc":
-            raise await self._failed_start(
+            raise await self.failed_start(
                 f"speaks plugin protocol {version} over {encoding or 'netrpc'}, and Ordino "
                 "speaks 5 and 6 over grpc. Select another version of the provider"
             )
-        local = network == "unix" or re.fullmatch(r"(127\.0\.0\.1|\[::1\]):\d+", address)
+        local = network == "unix" or _LOOPBACK.fullmatch(address)
         if certificate or not local:
-            raise await self._failed_start("did not offer a plain socket on this machine")
-        target = f"unix:{quote(os.fsencode(address))}" if network == "unix" else address
-        return Handshake(int(version), target)
+            raise await self.failed_start("did not offer a plain socket on this machine")
+        if network == "unix":
+            return Handshake(int(version), socket.AF_UNIX, address)
+        host, _, port = address.rpartition(":")
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return Handshake(int(version), family, (host.strip("[]"), int(port)))
 
     def program(self) -> Path:
         """The binary that is running, which a wrapper script may have chosen."""
@@ -152,7 +164,7 @@ class PluginProcess(asyncio.SubprocessProtocol):
             if self._transport:
                 self._transport.close()
 
-    async def _failed_start(self, what: str) -> DiagnosticError:
+    async def failed_start(self, what: str) -> DiagnosticError:
         words = await self.last_words()
         await self.kill()
         detail = f"The plugin for {self.source}, {self._executable}, {what}.{words}"

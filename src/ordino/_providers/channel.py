@@ -1,0 +1,229 @@
+"""gRPC calls on one plain socket.
+
+Not `grpcio`, which costs more for each call than all of the engine's own work for it. See
+docs/performance.md.
+"""
+
+import asyncio
+import socket
+import struct
+from collections.abc import Callable
+from functools import cache
+from typing import Self
+from urllib.parse import unquote
+
+import hpack
+from msgspec import Struct
+
+from ordino._providers import frames
+from ordino._providers.frames import ACKNOWLEDGED, END_HEADERS, END_STREAM, Frames
+
+OK, UNIMPLEMENTED, INTERNAL, UNAVAILABLE = "0", "12", "13", "14"
+
+_PREFIX = struct.Struct(">BI")
+"""Before each message: whether it is compressed, and its length."""
+_SETTING = struct.Struct(">HI")
+_ENABLE_PUSH, _MOST_STREAMS, _STREAM_WINDOW = 2, 3, 4
+_FIRST_WINDOW, _OUR_WINDOW = 0xFFFF, 1 << 30
+_LONGEST_FRAME = 1 << 14
+
+
+class Reply(Struct, frozen=True):
+    status: str
+    detail: str = ""
+    message: bytes = b""
+
+
+class _Call(Struct, eq=False):
+    route: str
+    unsent: memoryview
+    reply: asyncio.Future[Reply]
+    on_message: Callable[[bytes], None] | None
+    received: bytearray = bytearray()
+    stream: int = 0
+    allowance: int = 0
+    """What it may send beyond a new stream's window, which the server can change at any time."""
+    unconfirmed: int = 0
+
+
+@cache
+def _opening(route: str) -> bytes:
+    """Headers that leave the server's table alone, and so serve for every call."""
+    headers = {":method": "POST", ":scheme": "http", ":path": route, ":authority": "localhost"}
+    headers |= {"content-type": "application/grpc", "te": "trailers"}
+    fields = [hpack.NeverIndexedHeaderTuple(*header) for header in headers.items()]
+    return hpack.Encoder().encode(fields, huffman=False)
+
+
+class Channel:
+    def __init__(self, connected: socket.socket) -> None:
+        self._frames = Frames(connected, self._receive, self._end)
+        self._calls: dict[int, _Call] = {}
+        self._sending: list[_Call] = []
+        self._next_stream = 1
+        self._most_streams = 1 << 31
+        self._window = self._stream_window = _FIRST_WINDOW
+        self._unconfirmed = 0
+        self._block, self._block_is_last = b"", False
+        self._decoder = hpack.Decoder(max_header_list_size=1 << 24)
+        self._decoded: dict[bytes, dict[bytes, bytes]] = {}
+        self._ending: Reply | None = None
+        settings = _SETTING.pack(_ENABLE_PUSH, 0) + _SETTING.pack(_STREAM_WINDOW, _OUR_WINDOW)
+        self._frames.send(frames.SETTINGS, 0, 0, settings)
+        self._frames.send(frames.WINDOW_UPDATE, 0, 0, _OUR_WINDOW.to_bytes(4))
+
+    @classmethod
+    async def open(cls, family: socket.AddressFamily, address: str | tuple[str, int]) -> Self:
+        plain = socket.socket(family)
+        try:
+            plain.setblocking(False)
+            if family != socket.AF_UNIX:
+                plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            await asyncio.get_running_loop().sock_connect(plain, address)
+        except BaseException:
+            plain.close()
+            raise
+        return cls(plain)
+
+    def call(
+        self, route: str, message: bytes = b"", on_message: Callable[[bytes], None] | None = None
+    ) -> asyncio.Future[Reply]:
+        """A failure is a reply too. `on_message` takes the messages of a call that streams."""
+        reply: asyncio.Future[Reply] = self._frames.loop.create_future()
+        if self._ending:
+            reply.set_result(self._ending)
+        else:
+            unsent = memoryview(_PREFIX.pack(0, len(message)) + message)
+            self._sending.append(_Call(route, unsent, reply, on_message))
+            self._send_what_fits()
+        return reply
+
+    def call_now(self, route: str, message: bytes) -> Reply:
+        reply = self.call(route, message)
+        self._frames.exchange_until(reply.done)
+        return reply.result()
+
+    def close(self) -> None:
+        self._frames.close("the connection was closed")
+
+    def _send_what_fits(self) -> None:
+        self._sending = [call for call in self._sending if not self._is_sent(call)]
+
+    def _is_sent(self, call: _Call) -> bool:
+        if not call.stream:
+            if len(self._calls) >= self._most_streams:
+                return False
+            call.stream, self._next_stream = self._next_stream, self._next_stream + 2
+            self._calls[call.stream] = call
+            self._frames.send(frames.HEADERS, END_HEADERS, call.stream, _opening(call.route))
+        while call.unsent:
+            room = min(self._window, self._stream_window + call.allowance, _LONGEST_FRAME)
+            if room <= 0:
+                return False
+            part, call.unsent = call.unsent[:room], call.unsent[room:]
+            self._window -= len(part)
+            call.allowance -= len(part)
+            self._frames.send(frames.DATA, 0 if call.unsent else END_STREAM, call.stream, part)
+        return True
+
+    def _receive(self, kind: int, flags: int, stream: int, content: bytes) -> None:
+        call = self._calls.get(stream)
+        if kind in (frames.HEADERS, frames.CONTINUATION):
+            self._take_headers(call, kind, flags, content)
+        elif kind == frames.DATA:
+            self._take_data(call, flags, content)
+        elif kind == frames.WINDOW_UPDATE:
+            if call:
+                call.allowance += int.from_bytes(content)
+            elif not stream:
+                self._window += int.from_bytes(content)
+        elif kind == frames.PING and not flags & ACKNOWLEDGED:
+            self._frames.send(frames.PING, ACKNOWLEDGED, 0, content)
+        elif kind == frames.SETTINGS and not flags & ACKNOWLEDGED:
+            settings = dict(_SETTING.iter_unpack(content))
+            self._most_streams = settings.get(_MOST_STREAMS, self._most_streams)
+            self._stream_window = settings.get(_STREAM_WINDOW, self._stream_window)
+            self._frames.send(frames.SETTINGS, ACKNOWLEDGED, 0)
+        elif kind == frames.RESET and call:
+            self._finish(call, Reply(UNAVAILABLE, "it gave up the call"))
+        elif kind == frames.GO_AWAY:
+            self._end("it is shutting down", last_served=int.from_bytes(content[:4]))
+        if self._sending:
+            self._send_what_fits()
+
+    def _take_headers(self, call: _Call | None, kind: int, flags: int, content: bytes) -> None:
+        if kind == frames.HEADERS:
+            self._block, self._block_is_last = content, bool(flags & END_STREAM)
+        else:
+            self._block += content
+        if flags & END_HEADERS:
+            headers = self._decode(self._block)
+            if call and self._block_is_last:
+                self._finish(call, _reply(headers, call))
+
+    def _decode(self, block: bytes) -> dict[bytes, bytes]:
+        """Nearly every block only points into the table, and means the same until that changes."""
+        if (headers := self._decoded.get(block)) is None:
+            try:
+                fields = self._decoder.decode(block, raw=True)
+            except hpack.HPACKError as failure:
+                raise ValueError(failure) from None
+            headers = {bytes(name): bytes(value) for name, value in fields}
+            if all(byte & 0x80 for byte in block):
+                self._decoded[block] = headers
+            else:
+                self._decoded.clear()
+        return headers
+
+    def _take_data(self, call: _Call | None, flags: int, content: bytes) -> None:
+        self._unconfirmed = self._confirm(0, self._unconfirmed + len(content))
+        if call is None:
+            return
+        call.unconfirmed = self._confirm(call.stream, call.unconfirmed + len(content))
+        call.received += content
+        while call.on_message and (message := _take_message(call.received)) is not None:
+            call.on_message(message)
+        if flags & END_STREAM:
+            self._finish(call, _reply({}, call))
+
+    def _confirm(self, stream: int, received: int) -> int:
+        """Widens a window again once it is half used. Returns what is still not confirmed."""
+        if received < _OUR_WINDOW // 2:
+            return received
+        self._frames.send(frames.WINDOW_UPDATE, 0, stream, received.to_bytes(4))
+        return 0
+
+    def _finish(self, call: _Call, reply: Reply) -> None:
+        self._calls.pop(call.stream, None)
+        call.unsent = call.unsent[:0]
+        if not call.reply.done():
+            call.reply.set_result(reply)
+
+    def _end(self, reason: str, last_served: int = 0) -> None:
+        self._ending = Reply(UNAVAILABLE, reason)
+        for call in [*self._calls.values(), *self._sending]:
+            if not 0 < call.stream <= last_served:
+                self._finish(call, self._ending)
+        self._sending = [call for call in self._sending if not call.reply.done()]
+
+
+def _take_message(received: bytearray) -> bytes | None:
+    if len(received) < _PREFIX.size:
+        return None
+    end = _PREFIX.size + _PREFIX.unpack_from(received)[1]
+    if len(received) < end:
+        return None
+    message = bytes(received[_PREFIX.size : end])
+    del received[:end]
+    return message
+
+
+def _reply(trailers: dict[bytes, bytes], call: _Call) -> Reply:
+    if b"grpc-status" not in trailers:
+        return Reply(INTERNAL, "its reply has no status")
+    if (status := trailers[b"grpc-status"].decode(errors="replace")) != OK:
+        return Reply(status, unquote(trailers.get(b"grpc-message", b"")))
+    message = _take_message(call.received)
+    if message is None and not call.on_message:
+        return Reply(INTERNAL, "its reply holds no whole message")
+    return Reply(OK, message=message or b"")

@@ -1,0 +1,107 @@
+"""HTTP/2 frames on a socket that an event loop watches (RFC 9113)."""
+
+import asyncio
+import selectors
+import socket
+import struct
+from collections.abc import Callable
+
+DATA, HEADERS, RESET, SETTINGS, PING, GO_AWAY, WINDOW_UPDATE, CONTINUATION = 0, 1, 3, 4, 6, 7, 8, 9
+END_STREAM = ACKNOWLEDGED = 0x1
+END_HEADERS, _PADDED, _PRIORITIZED = 0x4, 0x8, 0x20
+
+_PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+_HEAD = struct.Struct(">IBI")
+"""The length and the type in one word, the flags, and the stream."""
+
+Receiver = Callable[[int, int, int, bytes], None]
+"""Takes a frame's type, flags, stream and content. Raises ValueError for nonsense."""
+
+
+class Frames:
+    """`on_end` is told once why no more frames will come."""
+
+    def __init__(
+        self, connected: socket.socket, receive: Receiver, on_end: Callable[[str], None]
+    ) -> None:
+        self.loop = asyncio.get_running_loop()
+        self._socket = connected
+        self._receive = receive
+        self._on_end = on_end
+        self._unread = b""
+        self._unsent = bytearray(_PREFACE)
+        self._is_open = True
+        self._is_congested = False
+        self.loop.add_reader(connected, self._read)
+        self.loop.call_soon(self._write)
+
+    def send(self, kind: int, flags: int, stream: int, content: bytes | memoryview = b"") -> None:
+        """All that is sent in one turn of the loop leaves in one write."""
+        if not self._unsent:
+            self.loop.call_soon(self._write)
+        self._unsent += _HEAD.pack(len(content) << 8 | kind, flags, stream)
+        self._unsent += content
+
+    def exchange_until(self, is_done: Callable[[], bool]) -> None:
+        """Works without the event loop, for a caller that cannot await."""
+        while self._is_open and not is_done():
+            with selectors.PollSelector() as selector:
+                writing = selectors.EVENT_WRITE if self._unsent else 0
+                selector.register(self._socket, selectors.EVENT_READ | writing)
+                selector.select()
+            self._write()
+            self._read()
+
+    def close(self, reason: str) -> None:
+        if self._is_open:
+            self._is_open = False
+            self.loop.remove_reader(self._socket)
+            self.loop.remove_writer(self._socket)
+            self._socket.close()
+            self._on_end(reason)
+
+    def _write(self) -> None:
+        if not self._is_open:
+            return
+        try:
+            del self._unsent[: self._socket.send(self._unsent)]
+        except BlockingIOError:
+            pass
+        except OSError:  # Its last replies may still be there to read, and the end after them.
+            self._unsent.clear()
+        if self._is_congested != bool(self._unsent):
+            self._is_congested = not self._is_congested
+            if self._is_congested:
+                self.loop.add_writer(self._socket, self._write)
+            else:
+                self.loop.remove_writer(self._socket)
+
+    def _read(self) -> None:
+        try:
+            if data := self._socket.recv(1 << 16):
+                self._split(self._unread + data)
+            else:
+                self.close("it closed the connection")
+        except BlockingIOError:
+            pass
+        except OSError as failure:
+            self.close(f"the connection broke: {failure.strerror}")
+        except (ValueError, struct.error) as failure:
+            self.close(f"what it sent is not HTTP/2: {failure}")
+
+    def _split(self, data: bytes) -> None:
+        start = 0
+        while len(data) - start >= _HEAD.size:
+            word, flags, stream = _HEAD.unpack_from(data, start)
+            length, kind = word >> 8, word & 0xFF
+            if length > 1 << 14:
+                raise ValueError("a frame is longer than we allow")
+            if (end := start + _HEAD.size + length) > len(data):
+                break
+            content, start = data[end - length : end], end
+            if kind in (DATA, HEADERS) and flags & _PADDED:
+                content = content[1 : length - int.from_bytes(content[:1])]
+            if kind == HEADERS and flags & _PRIORITIZED:
+                content = content[5:]
+            self._receive(kind, flags, stream & 0x7FFFFFFF, content)
+        self._unread = data[start:]
