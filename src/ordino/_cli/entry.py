@@ -121,4 +121,5 @@ def main() -> None:
         click.echo("Interrupted.", err=True)
         status = 1
     log.info("exit status %d", status or 0)
+    gc.freeze()  # Spares the last collection, which would only free what the exit frees anyway.
     sys.exit(status)

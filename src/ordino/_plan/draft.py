@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 from ordino._addresses import BlockAddress, Instance, Key, ModuleInstance, ObjectAddress, Resource
 from ordino._changes import Action, Change, OutputChange
-from ordino._state import State
+from ordino._providers import RemoteObject
+from ordino._state import State, StoredObject
 
 
 class Draft:
@@ -22,6 +23,8 @@ class Draft:
         )
         self.pending: dict[BlockAddress, set[ModuleInstance]] = defaultdict(set)
         """The module instances in which a block has something to do."""
+        self.upgrades: dict[ObjectAddress, tuple[StoredObject, RemoteObject]] = {}
+        """What providers have made of stored objects. Only a plan that destroys asks twice."""
         self.stored: dict[BlockAddress, list[ObjectAddress]] = defaultdict(list)
         for address in state.objects:
             self.stored[address.instance.block].append(address)

@@ -25,6 +25,7 @@ from ordino._plan.imports import Wanted
 from ordino._plan.triggers import has_fired
 from ordino._providers import RemoteObject
 from ordino._run import Run
+from ordino._state import StoredObject
 from ordino._values import SENSITIVE, is_wholly_known, mark_paths, marks_by_path, null
 
 
@@ -194,7 +195,7 @@ class ObjectPlanner:
             )
         else:
             handler = await self._leaving(address, setting)
-            prior = await handler.load(self._draft.prior_state.objects[address])
+            prior = await self._load(address, handler, self._draft.prior_state.objects[address])
             if not self._options.refresh:
                 upgraded = handler.store_like(prior, self._draft.prior_state.objects[address])
                 self._draft.prior_state.objects[address] = upgraded
@@ -208,6 +209,17 @@ class ObjectPlanner:
             address.instance, setting.provider, setting.block, leaving=stored
         )
 
+    async def _load(
+        self, address: ObjectAddress, handler: Handler, stored: StoredObject
+    ) -> RemoteObject:
+        if self._options.mode is not PlanMode.DESTROY:
+            return await handler.load(stored)
+        content = replace(stored, dependencies=(), create_before_destroy=False)
+        known = self._draft.upgrades.get(address)
+        if known is None or known[0] != content:
+            known = self._draft.upgrades[address] = content, await handler.load(stored)
+        return known[1]
+
     async def _refreshed(
         self, address: ObjectAddress, handler: Handler, setting: Setting
     ) -> RemoteObject | None:
@@ -215,7 +227,7 @@ class ObjectPlanner:
         stored = draft.previous_state.objects.get(address)
         if stored is None:
             return None
-        loaded = await handler.load(stored)
+        loaded = await self._load(address, handler, stored)
         stored = handler.store_like(loaded, stored)
         draft.previous_state.objects[address] = draft.prior_state.objects[address] = stored
         if not self._options.refresh:

@@ -75,7 +75,7 @@ class Planner(Struct, frozen=True, kw_only=True):
         await change_types(run, draft, self.providers)
         self.diagnostics.raise_errors()
         if is_destroying and not (self.options.refresh and state.objects):
-            return await self._destroy(run, self._finished(run, draft))
+            return await self._destroy(run, self._finished(run, draft), draft)
         await run.learn_schemas(state)
         walk = Walk(run, graph, draft, self.options, validator, self._workers(run))
         planned = await walk.visit_all()
@@ -96,7 +96,7 @@ class Planner(Struct, frozen=True, kw_only=True):
             unplanned=frozenset(walk.selection.blocks).difference(planned),
         )
         if is_destroying and not plan.errored:
-            return await self._destroy(self._run(functions), plan)
+            return await self._destroy(self._run(functions), plan, draft)
         return plan
 
     def _check_adoptions(self) -> None:
@@ -164,13 +164,13 @@ class Planner(Struct, frozen=True, kw_only=True):
                     + (f" Name an instance by its key:{hint}" if hint else ""),
                 )
 
-    async def _destroy(self, run: Run, refreshed: Plan) -> Plan:
+    async def _destroy(self, run: Run, refreshed: Plan, earlier: Draft) -> Plan:
         """Goes by the state alone. The configuration only serves to set up the providers."""
         state = refreshed.prior_state
         run.schemas.update(refreshed.schemas)
         # Like the references' plans, it reports neither drift nor moves.
         draft = Draft(state, {})
-        draft.previous_state = refreshed.previous_state
+        draft.previous_state, draft.upgrades = refreshed.previous_state, earlier.upgrades
         await run.learn_schemas(state)
         await run.recall_all(state)
         planner, leftovers = (

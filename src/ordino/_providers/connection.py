@@ -33,6 +33,8 @@ def read_path(path: Message) -> Path:
 
 
 def read_problems(reply: Message) -> tuple[Problem, ...]:
+    if not reply.problems:
+        return ()
     return tuple(
         [
             Problem(

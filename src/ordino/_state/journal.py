@@ -13,7 +13,6 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Raw, Struct, json
 
@@ -22,9 +21,6 @@ from ordino._diagnostics import DiagnosticError
 from ordino._state.files import PRIVATE, explained, sync_directory, write_at
 from ordino._state.format import encode_resources
 from ordino._state.model import State, StoredObject
-
-if TYPE_CHECKING:
-    import asyncio
 
 VERSION = 1
 Address = tuple[str, str | None]
@@ -104,7 +100,7 @@ class Journal:
         self._descriptor: int | None = None
         self._size = self._records = 0
         self._appended = self._durable = 0
-        self._flush: asyncio.Task[None] | None = None
+        self._sync_failure: OSError | None = None
 
     def begin(self, address: ObjectAddress, action: str) -> None:
         """Note that a step is about to call its provider. Raises if it must not."""
@@ -140,26 +136,26 @@ class Journal:
         return known[1] if known else self._base.objects.get(address)
 
     async def sync(self) -> None:
-        """Return once all that was appended is durable. Concurrent callers share one fsync."""
+        """Return once all that was appended is durable. One turn of the loop shares one fsync.
+
+        That holds up the loop, which costs less than handing each one to a thread.
+        """
         import asyncio  # Slow to import, and most commands that read the state never need it.
 
         wanted = self._appended
-        while self._durable < wanted:
-            self._flush = self._flush or asyncio.create_task(self._flush_in_thread())
-            await asyncio.shield(self._flush)
-
-    async def _flush_in_thread(self) -> None:
-        import asyncio
-
-        covered = self._appended
-        try:
-            if self._descriptor is not None:
-                with self._writing():
-                    # A descriptor of its own, since a save may close ours in the meantime.
-                    await asyncio.to_thread(_sync_and_close, os.dup(self._descriptor))
-            self._durable = max(self._durable, covered)
-        finally:
-            self._flush = None
+        await asyncio.sleep(0)
+        if self._durable >= wanted:
+            return
+        with self._guard, self._writing():
+            if self._sync_failure:  # A second try may succeed although the data has been dropped.
+                raise self._sync_failure
+            try:
+                if self._descriptor is not None:
+                    os.fsync(self._descriptor)
+            except OSError as failure:
+                self._sync_failure = failure
+                raise
+            self._durable = self._appended
 
     def halt(self, cause: DiagnosticError) -> None:
         """Let no further step begin."""
@@ -241,10 +237,3 @@ class Journal:
         sync_directory(directory)
         self._size = 0
         return descriptor
-
-
-def _sync_and_close(descriptor: int) -> None:
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
