@@ -10,7 +10,8 @@ from ordino._changes import Action, Change
 from ordino._digraph import neighbours_first, reach, shortest_cycle, tangled
 from ordino._graph import CreateFirst, Graph
 from ordino._order.bookends import add_bookend_waits
-from ordino._order.destroys import Standing, Wait, add_destroy_waits
+from ordino._order.dependents import Standing
+from ordino._order.destroys import Wait, add_destroy_waits
 from ordino._order.model import Edge, Order, Rule, Step, StepAction
 from ordino._order.network import Group, Network, Work
 from ordino._order.references import CHANGING, add_reference_waits

@@ -6,31 +6,17 @@ from itertools import filterfalse
 
 from msgspec import Struct
 
-from ordino._addresses import BlockAddress, Instance, ModuleInstance, ProviderAddress
+from ordino._addresses import BlockAddress, Instance
 from ordino._changes import Action
 from ordino._config import Configuration
 from ordino._diagnostics import Range
 from ordino._digraph import reach, tangled
+from ordino._order.dependents import Dependent, Index, Kin, Needed, Standing
+from ordino._order.long_lists import split_lists
 from ordino._order.model import Rule, StepAction
 from ordino._order.network import Group, Network
 from ordino._order.references import CHANGING
 from ordino._order.why import Hop
-
-Dependencies = tuple[BlockAddress, ...]
-
-
-class Standing(Struct, frozen=True):
-    """What orders one step against destroys."""
-
-    dependencies: Dependencies
-    is_stored: bool = True
-    """Otherwise the object is new, and the dependencies are its block's."""
-    is_flagged: bool = False
-    """Of a destroy: it comes after the changes that would otherwise wait for it."""
-    is_turned: bool = False
-    """Whether a repair has decided the flag."""
-    released: frozenset[BlockAddress] = frozenset()
-    """Dependencies whose destroys a repair has freed from waiting for this one."""
 
 
 class Wait(Struct, frozen=True, eq=False):
@@ -43,15 +29,6 @@ class Wait(Struct, frozen=True, eq=False):
     is_droppable: bool = False
 
 
-class _Kin(Struct, frozen=True):
-    """What the steps of one group have in common."""
-
-    block: BlockAddress
-    module: ModuleInstance
-    provider: ProviderAddress
-    standing: Standing
-
-
 def add_destroy_waits(
     network: Network,
     configuration: Configuration,
@@ -62,41 +39,17 @@ def add_destroy_waits(
 ) -> list[Wait]:
     """Returns the waits that were dropped to avoid a cycle between providers."""
     rules = _Rules(network, configuration, standings, removals)
-    waits = [*rules.same_address(), *rules.of_changes(), *rules.of_destroys()]
+    waits = rules.waits(sharing=True)
     dropped = _closing_cycles(network, waits) if may_drop else []
+    if dropped and rules.has_shared:  # The reference gives up one pair at a time.
+        waits = rules.waits(sharing=False)
+        dropped = _closing_cycles(network, waits)
     for wait in filterfalse(set(dropped).__contains__, waits):
         first, then = wait.destroys, wait.waiters
         if wait.is_reversed:
             first, then = then, first
         network.add(first.end, then.start, (wait.hop,))
     return dropped
-
-
-class _Index:
-    """Steps by block, split so that each group is treated alike by every rule."""
-
-    def __init__(self, network: Network, steps: Sequence[int], kin: Mapping[int, _Kin]) -> None:
-        self._groups: dict[BlockAddress, dict[ModuleInstance | None, list[tuple[_Kin, Group]]]] = {}
-        alike = {
-            s: (
-                kin[s].block,
-                kin[s].provider,
-                kin[s].standing.is_flagged,
-                kin[s].standing.is_turned,
-            )
-            for s in steps
-        }
-        within_modules = network.grouped(steps, lambda step: (alike[step], kin[step].module))
-        across_modules = network.grouped(steps, lambda step: (alike[step], None))
-        for ((block, *_), module), group in (*within_modules.items(), *across_modules.items()):
-            found = self._groups.setdefault(block, {}).setdefault(module, [])
-            found.append((kin[group.members[0]], group))
-
-    def needed_by(self, kin: _Kin) -> Iterator[tuple[_Kin, Group]]:
-        """A dependency in the same module counts only in the same instance of that module."""
-        for block in kin.standing.dependencies:
-            if groups := self._groups.get(block):
-                yield from groups.get(kin.module if block.module == kin.block.module else None, ())
 
 
 class _Rules:
@@ -113,14 +66,33 @@ class _Rules:
         for step, standing in standings.items():
             change = network.change(step)
             address = change.address
-            self._kin[step] = _Kin(address.block, address.module, change.provider, standing)
+            self._kin[step] = Kin(address.block, address.module, change.provider, standing)
         self._removals = removals
         self._changes = network.steps(*CHANGING)
-        self._removed = _Index(network, removals, self._kin)
-        self._changed = _Index(network, self._changes, self._kin)
+        self._removed = Index(network, removals, self._kin)
+        self._changed = Index(network, self._changes, self._kin)
         self._hops: dict[tuple[Rule, str], Hop] = {}
+        self.has_shared = False
 
-    def same_address(self) -> Iterator[Wait]:
+    def waits(self, *, sharing: bool) -> list[Wait]:
+        changes = self._network.grouped(self._changes, self._kin.__getitem__)
+        destroys = self._network.grouped(self._removals, self._kin.__getitem__)
+        groups = [*changes.items(), *destroys.items()]
+        splits = split_lists([(kin.block, kin.standing.dependencies) for kin, _ in groups])
+        dependents = [
+            Dependent(kin, group, *split)
+            if sharing and not kin.standing.released
+            else Dependent(kin, group, None, kin.standing.dependencies)
+            for (kin, group), split in zip(groups, splits, strict=True)
+        ]
+        self.has_shared = any(each.shared for each in dependents)
+        return [
+            *self._same_address(),
+            *self._of_changes(dependents[: len(changes)]),
+            *self._of_destroys(dependents[len(changes) :]),
+        ]
+
+    def _same_address(self) -> Iterator[Wait]:
         network = self._network
         removals: dict[Instance, list[int]] = defaultdict(list)
         for step in self._removals:
@@ -145,46 +117,45 @@ class _Rules:
         reason = f"{block} is replaced, and the old object goes first"
         return self._hop(Rule.DESTROY_BEFORE_CREATE, reason, declared.range if declared else None)
 
-    def of_changes(self) -> Iterator[Wait]:
+    def _of_changes(self, changes: Sequence[Dependent]) -> Iterator[Wait]:
         """A change waits for the destroys of its dependencies."""
-        for kin, changes in self._network.grouped(self._changes, self._kin.__getitem__).items():
-            for needed, destroys in self._removed.needed_by(kin):
-                rule = Rule.DESTROY_BEFORE_DEPENDENT_CHANGES
-                hop = self._dependency_hop(rule, kin, needed, removed=needed)
-                yield Wait(destroys, changes, hop, needed.standing.is_flagged)
+        for each in changes:
+            for needed in self._removed.needed_by(each):
+                hop = self._dependency_hop(Rule.DESTROY_BEFORE_DEPENDENT_CHANGES, each.kin, needed)
+                yield Wait(needed.group, each.group, hop, needed.kin.standing.is_flagged)
 
-    def of_destroys(self) -> Iterator[Wait]:
+    def _of_destroys(self, destroys: Sequence[Dependent]) -> Iterator[Wait]:
         """The destroys and the changes of its dependencies wait for a destroy."""
-        for kin, destroys in self._network.grouped(self._removals, self._kin.__getitem__).items():
-            for needed, others in self._removed.needed_by(kin):
-                if needed.block in kin.standing.released:
+        for each in destroys:
+            kin = each.kin
+            for needed in self._removed.needed_by(each):
+                if needed.kin.block in kin.standing.released:
                     continue
-                reason = f"{self._dependence(kin, needed)}, and a dependent is destroyed first"
+                reason = f"{_dependence(kin, needed)}, and a dependent is destroyed first"
                 hop = self._hop(Rule.DEPENDENTS_DESTROYED_FIRST, reason)
-                yield Wait(destroys, others, hop, False, kin.provider != needed.provider)
-            for needed, changes in self._changed.needed_by(kin):
-                rule = Rule.DESTROY_BEFORE_DEPENDENCY_CHANGES
-                hop = self._dependency_hop(rule, kin, needed, removed=kin)
-                is_flagged = kin.standing.is_flagged
-                yield Wait(destroys, changes, hop, is_flagged, kin.provider != needed.provider)
+                is_droppable = kin.provider != needed.kin.provider
+                yield Wait(each.group, needed.group, hop, False, is_droppable)
+            for needed in self._changed.needed_by(each):
+                hop = self._dependency_hop(Rule.DESTROY_BEFORE_DEPENDENCY_CHANGES, kin, needed)
+                is_droppable = kin.provider != needed.kin.provider
+                yield Wait(each.group, needed.group, hop, kin.standing.is_flagged, is_droppable)
 
-    def _dependency_hop(self, rule: Rule, kin: _Kin, needed: _Kin, *, removed: _Kin) -> Hop:
-        dependence = self._dependence(kin, needed)
-        which = "dependent" if removed is kin else "dependency"
+    def _dependency_hop(self, rule: Rule, kin: Kin, needed: Needed) -> Hop:
+        dependence = _dependence(kin, needed)
+        is_of_dependent = rule is Rule.DESTROY_BEFORE_DEPENDENCY_CHANGES
+        which, removed = ("dependent", kin) if is_of_dependent else ("dependency", needed.kin)
         if removed.standing.is_turned:
             when = "after" if removed.standing.is_flagged else "before"
             reason = f"{dependence}, and as a repair the {which} is destroyed {when} the change"
             return self._hop(Rule.REPAIR, reason)
         if removed.standing.is_flagged:
             reason = f"{dependence}, and a create-first {which} is destroyed after the change"
-            return self._hop(Rule.CREATE_FIRST, reason, self._flag_source(removed.block))
+            is_one_block = is_of_dependent or not needed.among
+            source = self._flag_source(removed.block) if is_one_block else None
+            return self._hop(Rule.CREATE_FIRST, reason, source)
         declared = None if kin.standing.is_stored else self._configuration.block(kin.block)
         reason = f"{dependence}, and a {which} is destroyed before the change"
         return self._hop(rule, reason, declared.range if declared else None)
-
-    def _dependence(self, kin: _Kin, needed: _Kin) -> str:
-        where = "the state records that " if kin.standing.is_stored else ""
-        return f"{where}{kin.block} depends on {needed.block}"
 
     def _flag_source(self, block: BlockAddress) -> Range | None:
         declared = self._configuration.block(block)
@@ -198,6 +169,12 @@ class _Rules:
 
     def _hop(self, rule: Rule, reason: str, source: Range | None = None) -> Hop:
         return self._hops.setdefault((rule, reason), Hop(rule, reason, source))
+
+
+def _dependence(kin: Kin, needed: Needed) -> str:
+    where = "the state records that " if kin.standing.is_stored else ""
+    what = f"{needed.among.length} blocks that change" if needed.among else needed.kin.block
+    return f"{where}{kin.block} depends on {what}"
 
 
 def _closing_cycles(network: Network, waits: list[Wait]) -> list[Wait]:

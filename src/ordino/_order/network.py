@@ -57,6 +57,18 @@ class Group:
         self.members = members
         self._start = self._end = members[0] if len(members) == 1 else None
 
+    @classmethod
+    def united(cls, groups: Sequence["Group"]) -> "Group":
+        """Its members are not listed. Its ends are made at once, since unions nest deeply."""
+        if len(groups) == 1:
+            return groups[0]
+        network = groups[0]._network
+        union = cls(network, [])
+        union._end = network.hub({group.end: () for group in groups})
+        for group in groups:
+            network.add(union.start, group.start, ())
+        return union
+
     @property
     def start(self) -> int:
         """The vertex that all members wait for."""

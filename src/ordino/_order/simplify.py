@@ -25,9 +25,13 @@ def simplified(
         return [vertex for vertex in reversed(graph.waits) if not network.is_step(vertex)]
 
     graph.bypass_where(hubs(), lambda _, followers: followers <= 1)
-    graph.drop_implied()
-    if graph.bypass_where(hubs(), lambda ins, outs: ins * outs <= max(ins + outs, _FEW_EDGES)):
+    size = -1
+    while size != len(graph.waits):
         graph.drop_implied()
+        size = len(graph.waits)
+        # From the front, or a row of such hubs would hand all its followers on again and again.
+        graph.bypass_where(reversed(hubs()), lambda waits, _: waits <= 1)
+        graph.bypass_where(hubs(), lambda ins, outs: ins * outs <= max(ins + outs, _FEW_EDGES))
     return graph.waits
 
 
@@ -52,12 +56,10 @@ class _Shrinking:
                     waits[before] = why
                     self._followers[before][after] = None
 
-    def bypass_where(self, hubs: Iterable[int], is_cheap: Callable[[int, int], bool]) -> bool:
-        size = len(self.waits)
+    def bypass_where(self, hubs: Iterable[int], is_cheap: Callable[[int, int], bool]) -> None:
         for hub in hubs:
             if is_cheap(len(self.waits[hub]), len(self._followers[hub])):
                 self.bypass(hub)
-        return len(self.waits) < size
 
     def drop_implied(self) -> None:
         """Only an edge from a fork can be implied, so only forks get a bit in the ancestor sets."""

@@ -84,6 +84,8 @@ def _rows(order: Order, *, folded: bool, with_joins: bool) -> list[_Row]:
             row_of[position] = found[key]
             rows[found[key]].steps.append(step)
             waits = rows[found[key]].waits
+        if folded and len(rows) > _MOST_ROWS and row_of.get(position, _MOST_ROWS) >= _MOST_ROWS:
+            continue  # It is only counted.
         for edge in order.waits[position]:
             own = "" if edge.rule is Rule.JOIN and not with_joins else edge_text(edge)
             behind = behind_join.get(edge.before) or {"": {row_of[edge.before]: None}}
