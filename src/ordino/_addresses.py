@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections.abc import Callable
 from enum import StrEnum
 from functools import lru_cache
 
@@ -108,6 +109,10 @@ class BlockAddress(Struct, frozen=True, cache_hash=True):
 
     def __str__(self) -> str:
         return _within(path_text(self.module), str(self.resource))
+
+
+block_text: Callable[[BlockAddress], str] = lru_cache(maxsize=65536)(str)
+"""Quicker than `str` for lists of dependencies, which name the same blocks again and again."""
 
 
 class Instance(Struct, frozen=True, cache_hash=True):

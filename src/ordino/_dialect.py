@@ -81,3 +81,4 @@ OPENTOFU = Dialect(
     plans_ephemerals=True,
 )
 DIALECTS = {dialect.name: dialect for dialect in (TERRAFORM, OPENTOFU)}
+BY_REGISTRY = {dialect.registry: dialect for dialect in DIALECTS.values()}

@@ -151,7 +151,7 @@ def apply(plan: Plan, *, allow_hazard: Iterable[str] = ()) -> dict[str, Any]:
     """
     with _project(plan._directory) as project:
         proposal = plan._own()
-        review = with_allowances(proposal.review, project.settings.allowances(allow_hazard))
+        review = with_allowances(proposal.review, project.allowances(allow_hazard))
         with _operation(project, "OperationTypeApply") as working:
             working.check_current(proposal)
             applied, _ = working.apply(replace(proposal, review=review))

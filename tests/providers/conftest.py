@@ -75,9 +75,7 @@ class Folder:
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    for name in [
-        name for name in os.environ if name.startswith(("TF_", "XDG_", "TERRAFORM_", "GRPC_"))
-    ]:
+    for name in [name for name in os.environ if name.startswith(("TF_", "XDG_", "TERRAFORM_"))]:
         monkeypatch.delenv(name)
     folder = Folder(tmp_path)
     for directory in (folder.home, tmp_path / "work"):

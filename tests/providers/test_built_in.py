@@ -104,13 +104,14 @@ def test_remote_state_problems(folder, given, summary):
     assert [problem.summary for problem in read_remote(folder, **given).problems] == [summary]
 
 
-def test_it_needs_neither_init_nor_grpc(folder):
+def test_it_needs_neither_init_nor_the_plugin_protocol(folder):
     script = """
 import asyncio, sys
 from pathlib import Path
 from ordino._addresses import BUILT_IN
 from ordino._dialect import TERRAFORM
-from ordino._providers import Providers, check_locked
+from ordino._lockfile import check_locked
+from ordino._providers import Providers
 
 async def main():
     check_locked({BUILT_IN: []}, Path("lock"))
@@ -119,7 +120,7 @@ async def main():
         await providers.stop_all()
 
 asyncio.run(main())
-print([name for name in sys.modules if name.startswith(("grpc", "google.protobuf"))])
+print([name for name in sys.modules if name.startswith(("hpack", "google.protobuf"))])
 """
     assert subprocess.check_output([sys.executable, "-c", script]) == b"[]\n"
     assert list(Path().iterdir()) == []

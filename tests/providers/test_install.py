@@ -10,7 +10,7 @@ from support.fake_provider import SOURCE
 
 from ordino._addresses import BUILT_IN, Mode, ProviderSource
 from ordino._diagnostics import DiagnosticError
-from ordino._providers import check_locked, locked_providers
+from ordino._lockfile import check_locked, locked_providers
 from ordino._providers.packages import PLATFORM
 
 NULL = ProviderSource("registry.opentofu.org", "hashicorp", "null")

@@ -14,7 +14,7 @@ from ordino._diagnostics import DiagnosticError
 from ordino._providers import process
 
 HOST = """
-import asyncio, signal, subprocess, sys
+import asyncio, signal, sys
 from pathlib import Path
 from ordino._addresses import ProviderSource
 from ordino._dialect import OPENTOFU
@@ -28,9 +28,6 @@ async def main():
         await providers.start(source)
         print("started", flush=True)
         await asyncio.to_thread(sys.stdin.readline)
-        for options in ({}, {"preexec_fn": int}):
-            child = await asyncio.create_subprocess_shell("env | grep ^GRPC_", **options)
-            await child.wait()
         print(await provider.configure(provider.schema.configuration.empty_value()))
 
 asyncio.run(main())
@@ -58,7 +55,7 @@ def host(folder, monkeypatch, tmp_path_factory):
         child.kill()
 
 
-def test_ctrl_c_spares_providers_and_grpc_stays_silent(folder, host):
+def test_ctrl_c_spares_providers(folder, host):
     os.killpg(host.pid, signal.SIGINT)
     assert host.communicate(b"\n", timeout=60) == (b"()\n", b"")
     assert len(folder.calls("Shutdown")) == 2
@@ -141,7 +138,8 @@ def test_output_is_drained_and_shown_only_on_request(folder, monkeypatch, capfd,
             "speaks plugin protocol 4",
         ),
         ('echo "1|5|unix|$PLUGIN_UNIX_SOCKET_DIR/s|grpc|MIIC"; exec sleep 60', "a plain socket"),
-        ('echo "1|5|unix|$PLUGIN_UNIX_SOCKET_DIR/s|grpc|"; exit 1', "crashed"),
+        ('echo "1|5|unix|$PLUGIN_UNIX_SOCKET_DIR/s|grpc|"; exit 1', "exited with status 1"),
+        ('echo "1|5|unix|$PLUGIN_UNIX_SOCKET_DIR/s|grpc|"; exec sleep 60', "does not listen"),
         ('ls -ld "$PLUGIN_UNIX_SOCKET_DIR"', "drwx------"),
     ],
 )

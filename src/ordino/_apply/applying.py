@@ -1,11 +1,13 @@
 """Runs a plan in its order."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Collection
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from ordino._addresses import ROOT, BlockAddress, Mode
+from ordino._apply.chain import deciding_chain
 from ordino._apply.steps import Steps
 from ordino._changes import Action, Change, Observer, Plan, PlanMode, Progress
 from ordino._diagnostics import Diagnostic, Diagnostics, Severity, error
@@ -16,6 +18,7 @@ from ordino._run import CheckBlocks, Run, function_providers
 from ordino._schedule import run_in_order
 from ordino._scope import Scope, store_output
 from ordino._state import CheckResult, CheckStatus, Session, State
+from ordino._timings import Timings
 
 
 class Applied(Struct, frozen=True):
@@ -36,13 +39,14 @@ class Applier(Struct, frozen=True, kw_only=True):
     observer: Observer
     parallelism: int
     stop: asyncio.Event
+    timings: Timings = field(default_factory=Timings)
 
     async def apply(self, session: Session) -> Applied:
         plan, graph = self.plan, Graph(self.plan.configuration)
         run = await self._prepared_run()
         state = plan.prior_state.copy()
         if any(step.action is not StepAction.JOIN for step in self.order.steps):
-            session.save(state)
+            self._save(session, state)
         steps = Steps(run, graph, state, session.journal)
         # The plan has fetched what it imports, and its state holds those objects already.
         steps.done += [Action.IMPORT for change in plan.changes if change.importing]
@@ -59,8 +63,12 @@ class Applier(Struct, frozen=True, kw_only=True):
             self.diagnostics.add(Diagnostic("Interrupted", detail))
         await self._settle(run, graph, state, unfinished | plan.unplanned)
         await run.close()
-        session.save(state)
+        self._save(session, state)
         return Applied(state, tuple(steps.done), frozenset(succeeded), frozenset(failed))
+
+    def _save(self, session: Session, state: State) -> None:
+        with self.timings.phase("saving the state"):
+            session.save(state)
 
     async def _prepared_run(self) -> Run:
         plan = self.plan
@@ -96,9 +104,11 @@ class Applier(Struct, frozen=True, kw_only=True):
         order = self.order
         total = sum(step.action is not StepAction.JOIN for step in order.steps)
         over = 0
+        spans: dict[int, tuple[float, float]] = {}
 
         async def take(position: int, step: Step, change: Change) -> bool:
             nonlocal over
+            started = time.monotonic()
             with run.attempt(change.address) as attempt:
                 await run.ephemerals.open_for(_user(step, change))
                 await steps.take(step)
@@ -108,6 +118,7 @@ class Applier(Struct, frozen=True, kw_only=True):
             self.observer(Progress(over, total))
             await run.end_use(change.provider)
             await run.ephemerals.end_use(_user(step, change))
+            spans[position] = started, time.monotonic()
             return attempt.succeeded
 
         def start(position: int) -> bool | Awaitable[bool]:
@@ -118,7 +129,10 @@ class Applier(Struct, frozen=True, kw_only=True):
         run.ephemerals.expect(_user(step, step.change) for step in order.steps if step.change)
         if total:
             self.observer(Progress(0, total))
-        return await run_in_order(order.followers, start, limit=self.parallelism, stop=self.stop)
+        began = time.monotonic()
+        done = await run_in_order(order.followers, start, limit=self.parallelism, stop=self.stop)
+        self.timings.chain += deciding_chain(order, spans, began)
+        return done
 
     async def _settle(
         self, run: Run, graph: Graph, state: State, unfinished: Collection[BlockAddress]

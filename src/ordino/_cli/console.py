@@ -23,6 +23,8 @@ from ordino._report import (
     Watcher,
     plain,
     render_diagnostics,
+    render_timings,
+    timings_json,
 )
 from ordino._workflow import Locking, Operation, Project, StatePaths, operation
 
@@ -58,9 +60,20 @@ class Console:
         if isinstance(failure, DiagnosticError):
             self.diagnostics.add(*failure.diagnostics)
         self.report()
+        # Where there is no project, the command did not get far enough to be timed.
+        if self.flags.get("timings") and "project" in vars(self):
+            self._show_timings()
         if self.diagnostics.errors:
             self.status = 1
         return isinstance(failure, DiagnosticError)
+
+    def _show_timings(self) -> None:
+        timings = self.project.timings
+        timings.finish()
+        if self.stream:
+            self.stream.emit("timings", "Timings", timings=timings_json(timings))
+        else:
+            self.print("\n" + render_timings(timings, self.style))
 
     @cached_property
     def project(self) -> Project:
@@ -140,7 +153,8 @@ class Console:
         return answer.rstrip("\r\n") if answer else None
 
     def confirm(self, question: str) -> bool:
-        answer = self.ask(question, "Only 'yes' approves.") if self.can_ask else None
+        with self.project.timings.phase("waiting for approval"):
+            answer = self.ask(question, "Only 'yes' approves.") if self.can_ask else None
         if answer is None:
             raise error("No approval", "Nobody could be asked. To go ahead, add -auto-approve.")
         return answer.strip() == "yes"

@@ -34,6 +34,7 @@ from ordino._workflow import (
 
 HAS_CHANGES = 2
 _json = switch("-json", "Print Terraform's stream of JSON events, one to a line.")
+_timings = switch("-timings", "At the end, show where the time went.")
 _auto_approve = switch("-auto-approve", "Do not ask for approval.")
 
 
@@ -43,6 +44,7 @@ _auto_approve = switch("-auto-approve", "Do not ask for approval.")
 @switch("-allow-partial", "With -out, save the first round of a plan that needs several.")
 @setting("-generate-config-out", "FILE", "Write the resource blocks that import blocks lack.")
 @_json
+@_timings
 @shared.destroying
 @shared.planning
 @shared.state_file
@@ -67,8 +69,9 @@ def plan(**flags: Any) -> int:
                 console.watcher.log(f"\nWrote {plain(generated)}. Review it before you apply.\n")
             proposal = working.plan(request)
         if name:
-            write_plan(proposal, name)
-        show_proposal(console, proposal)
+            with console.project.timings.phase("saving the plan"):
+                write_plan(proposal, name)
+        _show(console, proposal)
         if name and not proposal.plan.errored and not console.stream:
             console.print(f"\nSaved the plan to: {plain(name)}\n\nTo run exactly these steps:")
             console.print(f"    ordino apply {plain(shlex.quote(name))}")
@@ -81,6 +84,7 @@ def plan(**flags: Any) -> int:
 @click.argument("saved", metavar="[PLAN]", required=False)
 @_auto_approve
 @_json
+@_timings
 @shared.destroying
 @shared.planning
 @shared.state_writing
@@ -97,6 +101,7 @@ def apply(**flags: Any) -> int:
 @click.command(cls=Command)
 @_auto_approve
 @_json
+@_timings
 @shared.planning
 @shared.state_writing
 def destroy(**flags: Any) -> int:
@@ -126,10 +131,16 @@ def _apply(flags: Flags) -> int:
     return console.status
 
 
+def _show(console: Console, proposal: Proposal) -> None:
+    with console.project.timings.phase("printing the plan"):
+        show_proposal(console, proposal)
+
+
 def _saved(console: Console, name: str) -> Proposal:
-    saved = parse_plan(read_file(name), name)
+    with console.project.timings.phase("reading the plan"):
+        saved = parse_plan(read_file(name), name)
     saved = with_ephemeral_variables(saved, shared.variable_arguments(console.flags))
-    allowances = console.project.settings.allowances(console.flags["allow_hazard"])
+    allowances = console.project.allowances(console.flags["allow_hazard"])
     return replace(saved, review=with_allowances(saved.review, allowances))
 
 
@@ -170,7 +181,7 @@ def _refuse_surprises(proposal: Proposal, first: Proposal) -> None:
 
 
 def _is_approved(console: Console, proposal: Proposal, first: Proposal) -> bool:
-    show_proposal(console, proposal)
+    _show(console, proposal)
     console.report()
     plan = proposal.plan
     if plan.errored:

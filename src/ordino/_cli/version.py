@@ -1,14 +1,15 @@
 """`ordino version`"""
 
 import json
-import platform
+import os
 import sys
 
 import click
 
 from ordino import __version__
-from ordino._cli.console import Console
 from ordino._cli.parsing import Command, switch
+from ordino._diagnostics import DiagnosticError
+from ordino._folder import Folder, StatePaths
 
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
@@ -17,20 +18,27 @@ _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 @switch("-json", "Print it as Terraform does.")
 def version(**flags: bool) -> int:
     """Show Ordino's version, and that of the engine that it stands in for."""
-    machine = platform.machine()
+    try:
+        print(_text(Folder(StatePaths()), as_json=flags["json"]))
+    except DiagnosticError:
+        from ordino._cli.console import Console  # It brings the whole engine along.
+
+        with Console({}):
+            raise
+        return 1
+    return 0
+
+
+def _text(folder: Folder, *, as_json: bool) -> str:
+    machine, dialect = os.uname().machine, folder.dialect
     system = f"{sys.platform}_{_ARCHITECTURES.get(machine, machine)}"
-    with Console({}) as console:
-        project = console.project
-        if not flags["json"]:
-            # Terragrunt and version checks in scripts read the first two words.
-            reference = f"{project.dialect.title} v{project.dialect.version}"
-            console.print(f"{reference} compatible: Ordino v{__version__}\non {system}")
-            return 0
-        facts = {
-            "terraform_version": project.dialect.version,
-            "ordino_version": __version__,
-            "platform": system,
-            "provider_selections": {str(source): v for source, v in project.locked.items()},
-        }
-        console.print(json.dumps(facts, indent=2))
-    return console.status
+    if not as_json:
+        # Terragrunt and version checks in scripts read the first two words.
+        return f"{dialect.title} v{dialect.version} compatible: Ordino v{__version__}\non {system}"
+    facts = {
+        "terraform_version": dialect.version,
+        "ordino_version": __version__,
+        "platform": system,
+        "provider_selections": {str(source): v for source, v in folder.locked.items()},
+    }
+    return json.dumps(facts, indent=2)

@@ -2,7 +2,6 @@
 
 import os
 import tomllib
-from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,7 +10,6 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ordino._diagnostics import did_you_mean, error
-from ordino._hazards import Allowance
 from ordino._hcl import read_source
 
 _NAME = ".ordino.toml"
@@ -37,14 +35,6 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     reference_version: Annotated[str, Meta(pattern=r"^\d+\.\d+\.\d+$")] | None = None
     facts: tuple[str, ...] = ()
     allow: tuple[AllowedHazard, ...] = ()
-
-    def allowances(self, flags: Iterable[str] = ()) -> list[Allowance]:
-        """With those of `-allow-hazard=CODE[:ADDRESS]`."""
-        given = (flag.partition(":") for flag in flags)
-        return [
-            *(Allowance.parse(each.hazard, each.address, each.reason) for each in self.allow),
-            *(Allowance.parse(code, address, "by -allow-hazard") for code, _, address in given),
-        ]
 
 
 def read_settings() -> Settings:

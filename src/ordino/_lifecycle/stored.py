@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Raw, json
 
-from ordino._addresses import BlockAddress, ProviderAddress, key_text, parse_key
+from ordino._addresses import BlockAddress, ProviderAddress, block_text, key_text, parse_key
 from ordino._diagnostics import error
 from ordino._lifecycle.marks import restore
 from ordino._providers import RemoteObject
@@ -87,10 +87,7 @@ def _drop_removed(data: Any, kind: Type) -> bool:
 
 @lru_cache(maxsize=256)  # The instances of a block share theirs.
 def _in_order(dependencies: tuple[BlockAddress, ...]) -> tuple[BlockAddress, ...]:
-    return tuple(sorted(set(dependencies), key=_block_text))
-
-
-_block_text = lru_cache(maxsize=65536)(str)
+    return tuple(sorted(set(dependencies), key=block_text))
 
 
 def encode_object(

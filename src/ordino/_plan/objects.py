@@ -5,7 +5,14 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ordino._addresses import BlockAddress, Instance, Mode, ObjectAddress, ProviderAddress
+from ordino._addresses import (
+    BlockAddress,
+    Instance,
+    Mode,
+    ObjectAddress,
+    ProviderAddress,
+    block_text,
+)
 from ordino._changes import (
     Action,
     Adopting,
@@ -276,4 +283,4 @@ def _merged(
 ) -> tuple[BlockAddress, ...]:
     if not configured or stored == configured:
         return stored
-    return tuple(sorted({*stored, *configured}, key=str))
+    return tuple(sorted({*stored, *configured}, key=block_text))

@@ -10,7 +10,6 @@ from ordino._providers.interface import (
     ProviderSchema,
     RemoteObject,
 )
-from ordino._providers.lockfile import check_locked, locked_providers
 from ordino._providers.methods import dev_overrides
 from ordino._providers.mirroring import fill_mirror
 from ordino._providers.pool import Providers
@@ -24,10 +23,8 @@ __all__ = [
     "ProviderSchema",
     "Providers",
     "RemoteObject",
-    "check_locked",
     "dev_overrides",
     "fill_mirror",
     "install",
     "lock_platforms",
-    "locked_providers",
 ]

@@ -25,7 +25,7 @@ _PREFIX = struct.Struct(">BI")
 _SETTING = struct.Struct(">HI")
 _ENABLE_PUSH, _MOST_STREAMS, _STREAM_WINDOW = 2, 3, 4
 _FIRST_WINDOW, _OUR_WINDOW = 0xFFFF, 1 << 30
-_LONGEST_FRAME = 1 << 14
+_REFUSED, _MOST_REFUSALS = 7, 1000
 
 
 class Reply(Struct, frozen=True):
@@ -36,11 +36,13 @@ class Reply(Struct, frozen=True):
 
 class _Call(Struct, eq=False):
     route: str
-    unsent: memoryview
+    request: bytes
     reply: asyncio.Future[Reply]
     on_message: Callable[[bytes], None] | None
     received: bytearray = bytearray()
+    refusals: int = 0
     stream: int = 0
+    sent: int = 0
     allowance: int = 0
     """What it may send beyond a new stream's window, which the server can change at any time."""
     unconfirmed: int = 0
@@ -93,8 +95,8 @@ class Channel:
         if self._ending:
             reply.set_result(self._ending)
         else:
-            unsent = memoryview(_PREFIX.pack(0, len(message)) + message)
-            self._sending.append(_Call(route, unsent, reply, on_message))
+            request = _PREFIX.pack(0, len(message)) + message
+            self._sending.append(_Call(route, request, reply, on_message))
             self._send_what_fits()
         return reply
 
@@ -116,14 +118,16 @@ class Channel:
             call.stream, self._next_stream = self._next_stream, self._next_stream + 2
             self._calls[call.stream] = call
             self._frames.send(frames.HEADERS, END_HEADERS, call.stream, _opening(call.route))
-        while call.unsent:
-            room = min(self._window, self._stream_window + call.allowance, _LONGEST_FRAME)
+        while call.sent < len(call.request):
+            room = min(self._window, self._stream_window + call.allowance, frames.LONGEST)
             if room <= 0:
                 return False
-            part, call.unsent = call.unsent[:room], call.unsent[room:]
+            part = call.request[call.sent : call.sent + room]
+            call.sent += len(part)
             self._window -= len(part)
             call.allowance -= len(part)
-            self._frames.send(frames.DATA, 0 if call.unsent else END_STREAM, call.stream, part)
+            flags = END_STREAM if call.sent == len(call.request) else 0
+            self._frames.send(frames.DATA, flags, call.stream, part)
         return True
 
     def _receive(self, kind: int, flags: int, stream: int, content: bytes) -> None:
@@ -145,11 +149,21 @@ class Channel:
             self._stream_window = settings.get(_STREAM_WINDOW, self._stream_window)
             self._frames.send(frames.SETTINGS, ACKNOWLEDGED, 0)
         elif kind == frames.RESET and call:
-            self._finish(call, Reply(UNAVAILABLE, "it gave up the call"))
+            self._take_reset(call, int.from_bytes(content))
         elif kind == frames.GO_AWAY:
             self._end("it is shutting down", last_served=int.from_bytes(content[:4]))
         if self._sending:
             self._send_what_fits()
+
+    def _take_reset(self, call: _Call, cause: int) -> None:
+        if cause != _REFUSED or call.refusals == _MOST_REFUSALS:
+            self._finish(call, Reply(UNAVAILABLE, "it gave up the call"))
+            return
+        # A busy server promises by this that it has not begun, so no work is done twice.
+        self._drop(call)
+        again = _Call(call.route, call.request, call.reply, call.on_message)
+        again.refusals = call.refusals + 1
+        self._sending.append(again)
 
     def _take_headers(self, call: _Call | None, kind: int, flags: int, content: bytes) -> None:
         if kind == frames.HEADERS:
@@ -193,9 +207,13 @@ class Channel:
         self._frames.send(frames.WINDOW_UPDATE, 0, stream, received.to_bytes(4))
         return 0
 
-    def _finish(self, call: _Call, reply: Reply) -> None:
+    def _drop(self, call: _Call) -> None:
         self._calls.pop(call.stream, None)
-        call.unsent = call.unsent[:0]
+        if call in self._sending:
+            self._sending.remove(call)
+
+    def _finish(self, call: _Call, reply: Reply) -> None:
+        self._drop(call)
         if not call.reply.done():
             call.reply.set_result(reply)
 
@@ -204,7 +222,6 @@ class Channel:
         for call in [*self._calls.values(), *self._sending]:
             if not 0 < call.stream <= last_served:
                 self._finish(call, self._ending)
-        self._sending = [call for call in self._sending if not call.reply.done()]
 
 
 def _take_message(received: bytearray) -> bytes | None:

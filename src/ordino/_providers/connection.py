@@ -1,6 +1,8 @@
 """Calls to a running plugin, and what to say when one fails."""
 
 import asyncio
+import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from google.protobuf.message import DecodeError
@@ -15,6 +17,9 @@ from ordino._values import Path
 GRACE_SECONDS = 2.0
 """How long a plugin has to answer a request to stop or to end."""
 _WARNING = 2
+
+Count = Callable[[str, float], None]
+"""Is told of each finished call, and of when it started."""
 
 
 def _text(field: str | bytes) -> str:
@@ -48,35 +53,42 @@ def read_problems(reply: Message) -> tuple[Problem, ...]:
     )
 
 
-async def connect(process: PluginProcess) -> "Connection":
+async def connect(process: PluginProcess, count: Count) -> "Connection":
     handshake = await process.handshake()
     try:
         channel = await Channel.open(handshake.family, handshake.address)
     except (OSError, OverflowError) as failure:
         what = await process.ending(0.5) or f"does not listen on its socket ({failure})"
         raise await process.failed_start(what) from None
-    return Connection(process, handshake.protocol, channel)
+    return Connection(process, handshake.protocol, channel, count)
 
 
 class Connection:
-    def __init__(self, process: PluginProcess, protocol: int, channel: Channel) -> None:
+    def __init__(
+        self, process: PluginProcess, protocol: int, channel: Channel, count: Count
+    ) -> None:
         self.process = process
         self.protocol = protocol
         self._channel = channel
+        self._count = count
         self._closed = False
         # After the handshake a plugin prints to this stream, and blocks if nobody reads it.
         channel.call("/plugin.GRPCStdio/StreamStdio", on_message=self._take_output)
 
     async def call(self, call: str, *, optional: bool = False, **fields: object) -> Message:
         """The reply. That of an optional call which the plugin lacks is empty."""
+        started = time.monotonic()
         reply = await self._channel.call(route(self.protocol, call), self._request(call, fields))
+        self._count(call, started)
         if reply.status != OK and not (optional and reply.status == UNIMPLEMENTED):
             raise await self._explain(call, reply)
         return self._reply(call, reply.message)
 
     def call_now(self, call: str, **fields: object) -> Message:
         """For a caller that cannot await. It holds up the event loop until the reply has come."""
+        started = time.monotonic()
         reply = self._channel.call_now(route(self.protocol, call), self._request(call, fields))
+        self._count(call, started)
         if reply.status != OK:
             raise self._failed(call, reply)
         self.process.take_log()

@@ -10,7 +10,7 @@ from ordino._diagnostics import DiagnosticError
 from ordino._dialect import OPENTOFU, Dialect
 from ordino._download import DownloadError, Web, unpack
 from ordino._drafts import draft_of, publish, scratch_beside
-from ordino._providers.lockfile import Lock
+from ordino._lockfile import Lock
 from ordino._providers.origins import Offer
 from ordino._providers.packages import directory_hash, find_executable, read_digest
 

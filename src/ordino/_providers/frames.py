@@ -9,6 +9,7 @@ from collections.abc import Callable
 DATA, HEADERS, RESET, SETTINGS, PING, GO_AWAY, WINDOW_UPDATE, CONTINUATION = 0, 1, 3, 4, 6, 7, 8, 9
 END_STREAM = ACKNOWLEDGED = 0x1
 END_HEADERS, _PADDED, _PRIORITIZED = 0x4, 0x8, 0x20
+LONGEST = 1 << 14
 
 _PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 _HEAD = struct.Struct(">IBI")
@@ -35,7 +36,7 @@ class Frames:
         self.loop.add_reader(connected, self._read)
         self.loop.call_soon(self._write)
 
-    def send(self, kind: int, flags: int, stream: int, content: bytes | memoryview = b"") -> None:
+    def send(self, kind: int, flags: int, stream: int, content: bytes = b"") -> None:
         """All that is sent in one turn of the loop leaves in one write."""
         if not self._unsent:
             self.loop.call_soon(self._write)
@@ -94,7 +95,7 @@ class Frames:
         while len(data) - start >= _HEAD.size:
             word, flags, stream = _HEAD.unpack_from(data, start)
             length, kind = word >> 8, word & 0xFF
-            if length > 1 << 14:
+            if length > LONGEST:
                 raise ValueError("a frame is longer than we allow")
             if (end := start + _HEAD.size + length) > len(data):
                 break

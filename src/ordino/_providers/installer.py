@@ -10,8 +10,7 @@ from ordino._diagnostics import Diagnostics, error
 from ordino._dialect import Dialect
 from ordino._download import Progress, Web, explained, no_progress
 from ordino._drafts import draft_of, write_whole
-from ordino._providers.fetching import exclusively, fetch, hash_in, link, settle
-from ordino._providers.lockfile import (
+from ordino._lockfile import (
     Lock,
     Requirements,
     check_version,
@@ -19,6 +18,7 @@ from ordino._providers.lockfile import (
     needs_plugin,
     read_locks,
 )
+from ordino._providers.fetching import exclusively, fetch, hash_in, link, settle
 from ordino._providers.methods import (
     DIRECT,
     MIRROR,

@@ -1,7 +1,9 @@
 """One installed plugin: checked once, its schema read once, and started as often as needed."""
 
 import asyncio
+import time
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ordino._addresses import ProviderSource
@@ -10,6 +12,7 @@ from ordino._providers.interface import Provider
 from ordino._providers.packages import Package
 from ordino._providers.process import PluginProcess
 from ordino._providers.schemas import PluginSchema, cached_schema, read_schema
+from ordino._timings import Timings
 
 if TYPE_CHECKING:
     from ordino._providers.connection import Connection
@@ -17,8 +20,13 @@ if TYPE_CHECKING:
 
 class Launcher:
     def __init__(
-        self, source: ProviderSource, find_package: Callable[[], Package], dialect: Dialect
+        self,
+        source: ProviderSource,
+        find_package: Callable[[], Package],
+        dialect: Dialect,
+        timings: Timings,
     ) -> None:
+        self._count = partial(timings.count_call, f"{source.namespace}/{source.type}")
         self._source = source
         self._dialect = dialect
         self._processes: list[PluginProcess] = []
@@ -62,8 +70,10 @@ class Launcher:
             await asyncio.gather(*[process.kill() for process in self._processes])
 
     async def _prepare(self, find_package: Callable[[], Package]) -> tuple[Package, PluginSchema]:
+        started = time.monotonic()
         # In a thread, since the first hash of a large provider takes seconds.
         package = await asyncio.to_thread(find_package)
+        self._count("checking its package", started)
         schema = cached_schema(self._source, package)
         if schema is None:
             self._spare = await self._connect(package)
@@ -71,12 +81,14 @@ class Launcher:
         return package, schema
 
     async def _connect(self, package: Package) -> "Connection":
+        started = time.monotonic()
         process = PluginProcess(self._source, package.executable)
         self._processes.append(process)
         await process.spawn()
         # Imported here so that protobuf loads while the plugin starts.
         from ordino._providers.connection import connect
 
-        connection = await connect(process)
+        connection = await connect(process, self._count)
+        self._count("starting it", started)
         self._connections.append(connection)
         return connection

@@ -11,8 +11,8 @@ from ordino._diagnostics import Diagnostics
 from ordino._dialect import Dialect
 from ordino._download import DownloadError, Progress, Web, explained
 from ordino._drafts import draft_of, scratch_beside, write_whole
+from ordino._lockfile import Lock, Requirements, check_version, needs_plugin, read_locks
 from ordino._providers.fetching import fetch
-from ordino._providers.lockfile import Lock, Requirements, check_version, needs_plugin, read_locks
 from ordino._providers.methods import DIRECT, Installation, Method
 from ordino._providers.packages import PLATFORM
 from ordino._providers.search import Search

@@ -12,8 +12,8 @@ from msgspec import Struct
 
 from ordino._addresses import ProviderSource
 from ordino._diagnostics import DiagnosticError, error
+from ordino._lockfile import Lock
 from ordino._providers import cache
-from ordino._providers.lockfile import Lock
 from ordino._versions import Version
 
 _WORTH_REMEMBERING = 1 << 20

@@ -9,12 +9,13 @@ from typing import Any, Self
 from ordino._addresses import BUILT_IN, ProviderSource
 from ordino._diagnostics import error
 from ordino._dialect import Dialect
+from ordino._lockfile import Lock, read_locks
 from ordino._providers.builtin import BuiltInProvider, ReadOutputs
 from ordino._providers.interface import Provider, ProviderSchema
 from ordino._providers.launcher import Launcher
-from ordino._providers.lockfile import Lock, read_locks
 from ordino._providers.methods import dev_overrides
 from ordino._providers.packages import Package, installed_package, local_build
+from ordino._timings import Timings
 
 
 def _no_backends(*_: object) -> None:
@@ -31,7 +32,9 @@ class Providers:
         lock_file: Path,
         read_outputs: ReadOutputs = _no_backends,
         as_locked: Callable[[ProviderSource], ProviderSource] = lambda source: source,
+        timings: Timings | None = None,
     ) -> None:
+        self._timings = timings or Timings()
         self._as_locked = as_locked
         self._data_directory = data_directory
         self._dialect = dialect
@@ -79,7 +82,8 @@ class Providers:
     def _launcher(self, source: ProviderSource) -> Launcher:
         source = self._as_locked(source)
         if source not in self._launchers:
-            self._launchers[source] = Launcher(source, self._finder(source), self._dialect)
+            finder = self._finder(source)
+            self._launchers[source] = Launcher(source, finder, self._dialect, self._timings)
         return self._launchers[source]
 
     def _finder(self, source: ProviderSource) -> Callable[[], Package]:

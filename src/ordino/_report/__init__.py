@@ -38,6 +38,7 @@ from ordino._report.state_text import render_object, render_state
 from ordino._report.stream import JsonStream
 from ordino._report.style import Style, counted, plain, wrap
 from ordino._report.summary import Summary, render_applied, summarize
+from ordino._report.timings import render_timings, timings_json
 from ordino._report.watcher import Watcher
 
 __all__ = [
@@ -73,10 +74,12 @@ __all__ = [
     "render_plan",
     "render_sarif",
     "render_state",
+    "render_timings",
     "render_value",
     "render_verdict",
     "state_json",
     "summarize",
+    "timings_json",
     "validation_json",
     "value_json",
     "wrap",

@@ -68,7 +68,7 @@ def make_private(file: Path | int, *, may_be_shared: bool = False) -> None:
             os.chmod(file, mode & kept)  # noqa: PTH101
 
 
-def write_at(descriptor: int, data: bytes, offset: int) -> None:
+def write_at(descriptor: int, data: bytes | memoryview, offset: int) -> None:
     rest = memoryview(data)
     while rest:
         written = os.pwrite(descriptor, rest, offset)

@@ -10,12 +10,14 @@ from typing import Annotated, Any, Literal
 from msgspec import DecodeError, Meta, Raw, Struct, json
 
 from ordino._addresses import (
+    BlockAddress,
     Instance,
     Mode,
     ModuleInstance,
     ObjectAddress,
     ProviderAddress,
     Resource,
+    block_text,
     key_order,
     parse_block,
     parse_module,
@@ -44,7 +46,7 @@ class _Instance(Struct):
     identity_schema_version: _Count | None = None
     identity: Raw = Raw()
     private: bytes | None = None
-    dependencies: list[str] | None = None
+    dependencies: Raw = Raw(b"[]")
     create_before_destroy: bool = False
 
 
@@ -245,6 +247,14 @@ def _provider(text: str) -> ProviderAddress:
     return parse_provider(keyed[1] if keyed else text)
 
 
+@lru_cache(maxsize=64)  # The instances of a block share theirs.
+def _dependencies(data: bytes) -> tuple[BlockAddress, ...]:
+    try:
+        return tuple(map(parse_block, json.decode(data, type=list[str] | None) or ()))
+    except DecodeError:
+        raise ValueError("the dependencies of an object are not a list of addresses") from None
+
+
 def _decode_object(
     row: _Instance, provider: ProviderAddress, fields: Mapping[str, Raw]
 ) -> StoredObject:
@@ -260,7 +270,7 @@ def _decode_object(
         row.private or b"",
         identity,
         (row.identity_schema_version or 0) if identity else None,
-        tuple(map(parse_block, row.dependencies or ())),
+        _dependencies(bytes(row.dependencies)),
         row.create_before_destroy,
         row.status == "tainted",
         _extra(fields, _Instance),
@@ -282,7 +292,8 @@ def dump_state(state: State) -> bytes:
     data = json.encode(document)
     for char in "<>&\u2028\u2029":  # Go escapes these, and they can occur only within strings.
         data = data.replace(char.encode(), b"\\u%04x" % ord(char))
-    return json.format(data, indent=2) + b"\n"
+    data = json.format(data, indent=2)
+    return data + b"\n"
 
 
 def _encode_output(output: StoredOutput) -> _Fields:
@@ -342,9 +353,6 @@ def _name_instances_of(provider: ProviderAddress, instances: Iterable[_Fields]) 
     )
 
 
-_block_text = lru_cache(maxsize=65536)(str)
-
-
 def _encode_object(address: ObjectAddress, stored: StoredObject) -> _Fields:
     key = address.instance.key
     fields: _Fields = {} if key is None else {"index_key": key}
@@ -359,7 +367,7 @@ def _encode_object(address: ObjectAddress, stored: StoredObject) -> _Fields:
     fields |= _present(
         identity=stored.identity and Raw(stored.identity),
         private=stored.private,
-        dependencies=list(map(_block_text, stored.dependencies)),
+        dependencies=list(map(block_text, stored.dependencies)),
         create_before_destroy=stored.create_before_destroy,
     )
     fields.update(stored.extra)

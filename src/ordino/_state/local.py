@@ -122,7 +122,7 @@ class LocalBackend(Backend):
         descriptor = self._descriptor
         write_at(descriptor, _UNFINISHED, 0)
         os.fsync(descriptor)
-        write_at(descriptor, data[1:], 1)
+        write_at(descriptor, memoryview(data)[1:], 1)
         os.ftruncate(descriptor, len(data))
         os.fsync(descriptor)
         write_at(descriptor, data[:1], 0)

@@ -1,5 +1,6 @@
 """The operations that a user asks for."""
 
+from ordino._folder import OrderMode, StatePaths
 from ordino._workflow.fixing import FileFix, find_fixes, unwritten, write_fixes
 from ordino._workflow.generating import generate_configuration
 from ordino._workflow.operation import (
@@ -18,10 +19,9 @@ from ordino._workflow.plan_file import (
     write_plan,
 )
 from ordino._workflow.plan_format import MAGIC
-from ordino._workflow.project import Project, StatePaths
+from ordino._workflow.project import Project
 from ordino._workflow.proposal import Proposal
 from ordino._workflow.reading import from_repository_root, review_file, root_directory
-from ordino._workflow.settings import OrderMode
 from ordino._workflow.setup import init, typed_objects, validate
 
 __all__ = [

@@ -9,11 +9,13 @@ from ordino._addresses import BUILT_IN, ModulePath, ProviderSource
 from ordino._config import Configuration
 from ordino._diagnostics import did_you_mean, error
 from ordino._download import Progress, Web
+from ordino._folder import LOCK_FILE, stored_sources
+from ordino._lockfile import check_locked
 from ordino._modules import Manifest, ModuleInstaller
-from ordino._providers import check_locked, fill_mirror, lock_platforms
+from ordino._providers import fill_mirror, lock_platforms
 from ordino._state import State
 from ordino._versions import canonical
-from ordino._workflow.project import LOCK_FILE, Project, stored_sources
+from ordino._workflow.project import Project
 
 
 def get_modules(

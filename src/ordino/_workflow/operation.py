@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from os import environ
 from typing import Literal
@@ -14,16 +14,16 @@ from ordino._apply import Applied, Applier
 from ordino._changes import Action, PlanMode, PlanOptions
 from ordino._config import Configuration, Variable, gather_variables, parse_variable
 from ordino._diagnostics import Diagnostic, DiagnosticError, Diagnostics, did_you_mean, error
+from ordino._folder import LOCK_FILE, OrderMode
 from ordino._hazards import Aftermath, Code, Facts, Holders, Rounds, aftermath
-from ordino._providers import check_locked
+from ordino._lockfile import check_locked
 from ordino._scope import Inputs
 from ordino._state import Session, in_flight_warning
 from ordino._values import Value
-from ordino._workflow.project import LOCK_FILE, Project
+from ordino._workflow.project import Project
 from ordino._workflow.proposal import Proposal
 from ordino._workflow.proposing import Proposer
 from ordino._workflow.running import Running, Watcher
-from ordino._workflow.settings import OrderMode
 from ordino._workflow.watching import DestroyWatch
 
 VariableArguments = Sequence[tuple[Literal["var", "var-file"], str]]
@@ -87,9 +87,10 @@ class Operation:
 
     def plan(self, request: Request) -> Proposal:
         project, state, options = self._project, self._session.state, request.options
-        allowances = project.settings.allowances(request.allowed)
+        allowances = project.allowances(request.allowed)
         project.variable_arguments = request.variables
-        configuration = project.configuration(state)
+        with project.timings.phase("reading the configuration"):
+            configuration = project.configuration(state)
         if not configuration.files and options.mode is not PlanMode.DESTROY:
             raise error(
                 "No configuration files",
@@ -213,18 +214,20 @@ class Operation:
             )
         project, plan, order = self._project, proposal.plan, proposal.order
         holders = Holders(plan, Facts())
-        applied = self._running(
-            project.providers(plan.configuration.dialect),
-            lambda providers: Applier(
-                plan=plan,
-                order=order,
-                providers=providers,
-                diagnostics=project.diagnostics,
-                observer=DestroyWatch(self._running.watcher, holders),
-                parallelism=self._parallelism,
-                stop=self._running.stop,
-            ).apply(self._session),
-        )
+        with project.timings.phase("applying"):
+            applied = self._running(
+                project.providers(plan.configuration.dialect),
+                lambda providers: Applier(
+                    plan=plan,
+                    order=order,
+                    providers=providers,
+                    diagnostics=project.diagnostics,
+                    observer=DestroyWatch(self._running.watcher, holders),
+                    parallelism=self._parallelism,
+                    stop=self._running.stop,
+                    timings=project.timings,
+                ).apply(self._session),
+            )
         if len(applied.succeeded) == len(order.steps):
             return applied, None
         return applied, aftermath(order, applied.succeeded, applied.failed, applied.state, holders)
@@ -234,5 +237,8 @@ class Operation:
 def operation(
     project: Project, name: str, locking: Locking, watcher: Watcher, parallelism: int
 ) -> Iterator[Operation]:
-    with locked_state(project, name, locking) as session, asyncio.Runner() as runner:
+    with ExitStack() as stack:
+        with project.timings.phase("locking and reading the state"):
+            session = stack.enter_context(locked_state(project, name, locking))
+        runner = stack.enter_context(asyncio.Runner())
         yield Operation(project, session, runner, watcher, parallelism)

@@ -5,9 +5,9 @@ from typing import Any
 from msgspec import Struct
 
 from ordino._changes import Action, PlanMode, Reason
+from ordino._folder import OrderMode
 from ordino._order import Rule, StepAction
 from ordino._values import Marks, Path
-from ordino._workflow.settings import OrderMode
 
 MAGIC = b"ordino plan "
 VERSION = 1

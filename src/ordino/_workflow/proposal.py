@@ -7,9 +7,9 @@ from msgspec import Struct
 from ordino._addresses import ProviderSource
 from ordino._changes import Plan
 from ordino._diagnostics import Diagnostic
+from ordino._folder import OrderMode
 from ordino._hazards import Hazard, Level, Review
 from ordino._order import Order
-from ordino._workflow.settings import OrderMode
 
 
 class Proposal(Struct, frozen=True, kw_only=True):

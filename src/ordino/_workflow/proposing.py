@@ -10,6 +10,7 @@ from ordino._addresses import Instance, Target
 from ordino._changes import Action, Change, Observer, Plan, PlanOptions
 from ordino._config import Configuration
 from ordino._diagnostics import Diagnostic, DiagnosticError, Diagnostics
+from ordino._folder import OrderMode
 from ordino._graph import Graph
 from ordino._hazards import Allowance, Facts, Review, Reviewer, Rounds, with_allowances
 from ordino._plan import Planner
@@ -18,7 +19,6 @@ from ordino._state import State
 from ordino._workflow.project import Project
 from ordino._workflow.proposal import Proposal
 from ordino._workflow.running import Running
-from ordino._workflow.settings import OrderMode
 
 
 class Proposer(Struct, frozen=True, kw_only=True, dict=True):
@@ -52,7 +52,8 @@ class Proposer(Struct, frozen=True, kw_only=True, dict=True):
             trial=lambda moves: self._trial(plan.prior_state, moves),
             replan=lambda moves: self._quietly(state, moves),
         )
-        review = with_allowances(reviewer.review(plan), self.allowances)
+        with self.project.timings.phase("ordering and finding hazards"):
+            review = with_allowances(reviewer.review(plan), self.allowances)
         return Proposal(
             review=review,
             order_mode=self.order_mode,
@@ -67,21 +68,21 @@ class Proposer(Struct, frozen=True, kw_only=True, dict=True):
         observer: Observer,
         moves: Mapping[Instance, Instance] | None = None,
     ) -> Plan:
-        return self.running(
-            self.project.providers(),
-            lambda providers: Planner(
-                configuration=self.configuration,
-                options=self.options,
-                inputs=self.inputs,
-                providers=providers,
-                diagnostics=diagnostics,
-                observer=observer,
-                parallelism=self.parallelism,
-                stop=self.running.stop,
-                settled=self.settled,
-                repair_moves=moves or {},
-            ).plan(state),
+        providers = self.project.providers()
+        planner = Planner(
+            configuration=self.configuration,
+            options=self.options,
+            inputs=self.inputs,
+            providers=providers,
+            diagnostics=diagnostics,
+            observer=observer,
+            parallelism=self.parallelism,
+            stop=self.running.stop,
+            settled=self.settled,
+            repair_moves=moves or {},
         )
+        with self.project.timings.phase("refreshing and planning"):
+            return self.running(providers, lambda _: planner.plan(state))
 
     def _quietly(self, state: State, moves: Mapping[Instance, Instance]) -> Plan | None:
         try:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ordino._folder import OrderMode
 from ordino._foreign import read_foreign
 from ordino._hazards import Facts, Review, Reviewer, with_allowances
 from ordino._workflow.plan_file import parse_plan, read_file
 from ordino._workflow.plan_format import MAGIC
 from ordino._workflow.project import Project
-from ordino._workflow.settings import OrderMode
 
 
 def review_file(
@@ -29,7 +29,7 @@ def review_file(
         review = reviewer.review(foreign.plan)
         order = review.safe_order if order_mode is OrderMode.SAFE else review.order
         review = replace(review, order=order, engine=foreign.engine, notices=foreign.notices)
-    return with_allowances(review, settings.allowances(allowed))
+    return with_allowances(review, project.allowances(allowed))
 
 
 def root_directory(name: str, review: Review | None) -> Path:

@@ -7,14 +7,16 @@ from ordino._addresses import Mode, ObjectAddress, ProviderSource
 from ordino._changes import Schemas
 from ordino._diagnostics import error
 from ordino._download import Progress
+from ordino._folder import LOCK_FILE
 from ordino._lifecycle import decode_stored
+from ordino._lockfile import check_locked
 from ordino._plan import validate as validate_configuration
-from ordino._providers import check_locked, install
+from ordino._providers import install
 from ordino._schema import ResourceSchema
 from ordino._state import State
 from ordino._values import Value
 from ordino._workflow.dependencies import get_modules
-from ordino._workflow.project import LOCK_FILE, Project
+from ordino._workflow.project import Project
 
 
 def init(
