@@ -63,7 +63,7 @@ class Channel:
         self._calls: dict[int, _Call] = {}
         self._sending: list[_Call] = []
         self._next_stream = 1
-        self._most_streams = 1 << 31
+        self._most_streams, self._has_settings = 1, False
         self._window = self._stream_window = _FIRST_WINDOW
         self._unconfirmed = 0
         self._block, self._block_is_last = b"", False
@@ -144,16 +144,20 @@ class Channel:
         elif kind == frames.PING and not flags & ACKNOWLEDGED:
             self._frames.send(frames.PING, ACKNOWLEDGED, 0, content)
         elif kind == frames.SETTINGS and not flags & ACKNOWLEDGED:
-            settings = dict(_SETTING.iter_unpack(content))
-            self._most_streams = settings.get(_MOST_STREAMS, self._most_streams)
-            self._stream_window = settings.get(_STREAM_WINDOW, self._stream_window)
-            self._frames.send(frames.SETTINGS, ACKNOWLEDGED, 0)
+            self._take_settings(dict(_SETTING.iter_unpack(content)))
         elif kind == frames.RESET and call:
             self._take_reset(call, int.from_bytes(content))
         elif kind == frames.GO_AWAY:
             self._end("it is shutting down", last_served=int.from_bytes(content[:4]))
         if self._sending:
             self._send_what_fits()
+
+    def _take_settings(self, settings: dict[int, int]) -> None:
+        if not self._has_settings:  # until now we could not know how many calls it takes
+            self._most_streams, self._has_settings = 1 << 31, True
+        self._most_streams = settings.get(_MOST_STREAMS, self._most_streams)
+        self._stream_window = settings.get(_STREAM_WINDOW, self._stream_window)
+        self._frames.send(frames.SETTINGS, ACKNOWLEDGED, 0)
 
     def _take_reset(self, call: _Call, cause: int) -> None:
         if cause != _REFUSED or call.refusals == _MOST_REFUSALS:

@@ -111,17 +111,12 @@ class Connection:
             "This is a fault in the provider: report it to its authors.",
         )
 
-    def raise_errors(self, reply: Message) -> None:
+    def raise_errors(self, reply: Message, summary: str = "Failed to load plugin schemas") -> None:
         """For the calls that the engine never sees."""
         if errors := [p for p in read_problems(reply) if p.severity is Severity.ERROR]:
             opening = f"The provider {self.process.source} reports:"
             raise DiagnosticError(
-                *[
-                    Diagnostic(
-                        "Failed to load plugin schemas", f"{opening} {p.summary}\n{p.detail}"
-                    )
-                    for p in errors
-                ]
+                *[Diagnostic(summary, f"{opening} {p.summary}\n{p.detail}") for p in errors]
             )
 
     async def stop(self) -> None:

@@ -41,16 +41,13 @@ class Launcher:
         return schema
 
     async def start(self) -> Provider:
-        package, schema = await asyncio.shield(self._ready)
-        connection, self._spare = self._spare, None
-        if connection is None:
-            connection = await self._connect(package)
-            if schema.must_be_asked:
-                reply = await connection.call("GetProviderSchema")
-                connection.raise_errors(reply)
+        schema, connection = await self.schema(), await self._unused()
         from ordino._providers.plugin import PluginProvider
+        from ordino._providers.relay import Relay
 
-        return PluginProvider(connection, schema, self._dialect.version)
+        has_settings = schema.configuration.attributes or schema.configuration.blocks
+        line = connection if has_settings else Relay(connection, self._unused)
+        return PluginProvider(line, schema, self._dialect.version)
 
     async def describe(self) -> dict[str, Any]:
         from ordino._providers.description import describe_plugin
@@ -79,6 +76,15 @@ class Launcher:
             self._spare = await self._connect(package)
             schema = await read_schema(self._source, package, self._spare)
         return package, schema
+
+    async def _unused(self) -> "Connection":
+        package, schema = await asyncio.shield(self._ready)
+        connection, self._spare = self._spare, None
+        if connection is None:
+            connection = await self._connect(package)
+            if schema.must_be_asked:
+                connection.raise_errors(await connection.call("GetProviderSchema"))
+        return connection
 
     async def _connect(self, package: Package) -> "Connection":
         started = time.monotonic()

@@ -8,6 +8,7 @@ from ordino._addresses import Mode
 from ordino._diagnostics import Severity
 from ordino._providers.connection import Connection, read_path, read_problems
 from ordino._providers.interface import Answer, Departing, Lease, Problem, RemoteObject
+from ordino._providers.relay import Relay
 from ordino._providers.schemas import PluginSchema
 from ordino._providers.wire import Message
 from ordino._values import Codec, Type, Value, from_json, null
@@ -31,7 +32,7 @@ _SEVERAL = Problem(
 class _Form:
     """How the values of one type travel."""
 
-    def __init__(self, name: str, type: Type, connection: Connection) -> None:
+    def __init__(self, name: str, type: Type, connection: Connection | Relay) -> None:
         self._name = name
         self._type = type
         self._codec = Codec(type)
@@ -90,7 +91,7 @@ def _lease(reply: Message) -> Lease:
 
 
 class PluginProvider:
-    def __init__(self, connection: Connection, schema: PluginSchema, version: str) -> None:
+    def __init__(self, connection: Connection | Relay, schema: PluginSchema, version: str) -> None:
         self.schema = schema
         self._connection = connection
         self._call = connection.call
