@@ -189,6 +189,7 @@ class Declaration(Struct, frozen=True):
     returns: Type | Callable[..., Type] | None
     nullable: bool
     impure: bool
+    evaluates: bool
     unmarked_unknown_in: Collection[Dialect]
 
 
@@ -202,6 +203,7 @@ def function(
     returns: Type | Callable[..., Type] | None = None,
     nullable: bool = False,
     impure: bool = False,
+    evaluates: bool = False,
     unmarked_unknown_in: Collection[Dialect] = (),
     dialect: Dialect | None = None,
 ) -> Callable[[_Body], _Body]:
@@ -210,14 +212,15 @@ def function(
     `returns` is the type of an unknown result, where the annotation does not tell. If it is a
     function, it sees the arguments as values before the body does, known or not, and may refuse
     them. An unknown result is certain not to be null unless `nullable`. An `impure` function runs
-    only during an apply. In the dialects of `unmarked_unknown_in`, the result takes the arguments'
-    marks only once it is known. A declaration for one `dialect` overrides the general one.
+    only during an apply, and one that `evaluates` a template may call such a function. In the
+    dialects of `unmarked_unknown_in`, the result takes the arguments' marks only once it is known.
+    A declaration for one `dialect` overrides the general one.
     """
 
     def declare(body: _Body) -> _Body:
         called = name or body.__name__.rstrip("_")
         _DECLARED[called, dialect] = Declaration(
-            called, body, returns, nullable, impure, unmarked_unknown_in
+            called, body, returns, nullable, impure, evaluates, unmarked_unknown_in
         )
         return body
 
@@ -244,6 +247,10 @@ class Builtin(Function):
         self._returns = declared.returns or result.type
         self._marks_unknowns = environment.dialect not in declared.unmarked_unknown_in
         self._postponed = declared.impure and not environment.applying
+
+    @property
+    def is_repeatable(self) -> bool:
+        return not (self._declared.impure or self._declared.evaluates)
 
     def call(self, arguments: Sequence[Value]) -> Value:
         parameters = self._parameters_for(len(arguments))

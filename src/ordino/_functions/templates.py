@@ -142,7 +142,7 @@ def _render(
     return result.marked(source.marks | secret)
 
 
-@function(nullable=True)
+@function(nullable=True, evaluates=True)
 def templatefile(
     environment: Environment,
     path: Annotated[Value, STRING, Takes.UNKNOWN | Takes.MARKED],
@@ -156,7 +156,7 @@ def templatefile(
     return _render(environment, path.data, text, unmark_deep(variables), path, secret=marks)
 
 
-@function(nullable=True)
+@function(nullable=True, evaluates=True)
 def templatestring(
     environment: Environment, template: Annotated[Value, STRING, Takes.MARKED], variables: Marked
 ) -> Value:
@@ -165,7 +165,7 @@ def templatestring(
     )
 
 
-@function("templatestring", returns=STRING, dialect=TERRAFORM)
+@function("templatestring", returns=STRING, dialect=TERRAFORM, evaluates=True)
 def _templatestring_of_strings(
     environment: Environment, template: Marked, variables: Marked
 ) -> Value:

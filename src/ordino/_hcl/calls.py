@@ -6,6 +6,7 @@ from ordino._diagnostics import Diagnostic, DiagnosticError, did_you_mean, error
 from ordino._hcl.context import CallError, Context
 from ordino._hcl.evaluation import NO_FUNCTIONS, Evaluation, UnsupportedError
 from ordino._hcl.nodes import Call, Expression, Literal
+from ordino._hcl.repeats import is_large
 from ordino._values import (
     BOOL,
     DYNAMIC,
@@ -52,10 +53,16 @@ def call(run: Evaluation, node: Call, context: Context) -> Value:
     values = [run.value(argument, context) for argument in arguments]
     if len(run.problems) > before:
         return unknown()
+    is_kept = any(map(is_large, values)) and function.is_repeatable
+    if is_kept and (result := context.repeats.recall(node, values)):
+        return result
     try:
-        return function.call(values)
+        result = function.call(values)
     except CallError as failure:
         raise _refused(node, arguments, failure) from None
+    if is_kept:
+        context.repeats.keep(node, values, result)
+    return result
 
 
 def _can_expand(value: Value, node: Expression) -> bool:

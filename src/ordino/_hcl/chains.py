@@ -7,7 +7,16 @@ from ordino._hcl.access import get_attribute, get_index
 from ordino._hcl.bounds import refinements_of
 from ordino._hcl.context import Context, Namespace
 from ordino._hcl.evaluation import Evaluation
-from ordino._hcl.nodes import AttributeStep, Chain, ChainStep, IndexStep, SplatStep, Variable
+from ordino._hcl.nodes import (
+    AttributeStep,
+    Chain,
+    ChainStep,
+    IndexStep,
+    Literal,
+    SplatStep,
+    Variable,
+)
+from ordino._hcl.repeats import is_large
 from ordino._values import (
     DYNAMIC,
     ListType,
@@ -63,12 +72,28 @@ def _follow(
                 current = current.index(key, step.range)
         else:
             source = current if isinstance(current, Value) else current.whole(so_far)
-            before = len(run.problems)
-            current = _splat(run, source, step, context).marked(source.marks)
-            if source.marks:
-                run.withhold_details(before)
+            current = _marked_splat(run, source, step, context)
         so_far = step.range
     return current if isinstance(current, Value) else current.whole(so_far)
+
+
+def _marked_splat(run: Evaluation, source: Value, step: SplatStep, context: Context) -> Value:
+    is_kept = is_large(source) and all(map(_is_constant, step.each))
+    if is_kept and (result := context.repeats.recall(step, [source])):
+        return result
+    before = len(run.problems)
+    result = _splat(run, source, step, context).marked(source.marks)
+    if source.marks:
+        run.withhold_details(before)
+    if is_kept and len(run.problems) == before:
+        context.repeats.keep(step, [source], result)
+    return result
+
+
+def _is_constant(step: ChainStep) -> bool:
+    if isinstance(step, SplatStep):
+        return all(map(_is_constant, step.each))
+    return isinstance(step, AttributeStep) or isinstance(step.key, Literal)
 
 
 def _splat(run: Evaluation, source: Value, step: SplatStep, context: Context) -> Value:

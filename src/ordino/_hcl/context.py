@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from ordino._diagnostics import Range
+from ordino._hcl.repeats import Repeats
 from ordino._values import Value
 
 
@@ -41,6 +42,11 @@ class CallError(Exception):
 class Function(ABC):
     __slots__ = ()
 
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether the same arguments are certain to give the same result."""
+        return False
+
     @abstractmethod
     def call(self, arguments: Sequence[Value]) -> Value:
         """Check and convert the arguments, and give the result or raise `CallError`."""
@@ -50,6 +56,7 @@ class Context(Struct, frozen=True):
     lookup: Callable[[str, Range], Value | Namespace]
     """Raises `DiagnosticError` for a name that does not exist."""
     functions: Mapping[str, Function]
+    repeats: Repeats = field(default_factory=Repeats)
 
     def child(self, variables: Mapping[str, Value | Namespace]) -> "Context":
         """With these names in front of the present ones. The mapping is not copied."""
@@ -58,4 +65,4 @@ class Context(Struct, frozen=True):
         def lookup(name: str, range: Range) -> Value | Namespace:
             return variables[name] if name in variables else outer(name, range)
 
-        return Context(lookup, self.functions)
+        return Context(lookup, self.functions, self.repeats)
