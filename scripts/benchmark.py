@@ -3,9 +3,11 @@
     .venv/bin/python scripts/benchmark.py [WORKLOAD ...] [--rounds N] [--against tofu|terraform]
 
 Each figure is a whole command's wall time, the best of the rounds. AWS is a mock on loopback.
+`vpc` runs only with --vpc-module, a checkout of terraform-aws-modules/terraform-aws-vpc.
 """
 
 import argparse
+import json
 import os
 import subprocess
 import sys
@@ -46,6 +48,18 @@ resource "aws_iam_role" "worker" {
       Principal = { Service = "lambda.amazonaws.com" }
     }]
   })
+}
+"""
+VPC = """
+module "vpc" {
+  source             = %s
+  name               = "benchmark"
+  cidr               = "10.0.0.0/16"
+  azs                = ["us-east-1a", "us-east-1b", "us-east-1c"]
+  private_subnets    = ["10.0.1.0/24", "10.0.2.0/24", "10.0.3.0/24"]
+  public_subnets     = ["10.0.101.0/24", "10.0.102.0/24", "10.0.103.0/24"]
+  database_subnets   = ["10.0.201.0/24", "10.0.202.0/24", "10.0.203.0/24"]
+  enable_nat_gateway = true
 }
 """
 WORKLOADS = {
@@ -109,15 +123,57 @@ def check(references: list[str], rounds: int) -> None:
             report("check", ours, {f"{engine} show -json": show})
 
 
+def vpc(module: Path, references: list[str], rounds: int) -> None:
+    times = {}
+    for engine in ["ordino", *references]:
+        with initialized(engine, {"main.tf": VPC % json.dumps(str(module.resolve()))}) as folder:
+            seconds(engine, folder, *COMMANDS["apply"])
+            times[engine] = min(seconds(engine, folder, "plan") for _ in range(rounds))
+            seconds(engine, folder, *COMMANDS["destroy"])
+    report("vpc no-op plan", times.pop("ordino"), times)
+
+
+def version(rounds: int) -> None:
+    def bare() -> float:
+        start = time.perf_counter()
+        subprocess.run([sys.executable, "-c", "import click"], check=True)
+        return time.perf_counter() - start
+
+    with tempfile.TemporaryDirectory() as folder:
+        runs = [(seconds("ordino", Path(folder), "version"), bare()) for _ in range(10 * rounds)]
+    ours, python = map(min, zip(*runs, strict=True))
+    print(f"{'version':20} ordino {ours:6.3f} s   {ours / python:.1f} times Python with click")
+
+
+def floor(rounds: int) -> None:
+    script = [sys.executable, Path(__file__).with_name("provider_floor.py")]
+    for name in ("small", "pairs", "modules"):
+        times: dict[str, list[float]] = {command: [] for command in COMMANDS}
+        for _ in range(rounds):
+            with initialized("ordino", WORKLOADS[name]) as folder:
+                for command, arguments in COMMANDS.items():
+                    done = subprocess.run(
+                        [*script, *arguments], cwd=folder, check=True, capture_output=True
+                    )
+                    times[command].append(float(done.stderr))
+        for command, each in times.items():
+            print(f"{f'{name} {command}':20} floor  {min(each):6.2f} s", flush=True)
+
+
 def main() -> None:
-    names = [*WORKLOADS, "check"]
+    names = [*WORKLOADS, "floor", "check", "version", "vpc"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(names))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--against", action="append", choices=["tofu", "terraform"])
+    parser.add_argument("--vpc-module", type=Path, metavar="DIRECTORY")
     options = parser.parse_args()
+    if not options.vpc_module:
+        if "vpc" in options.workloads:
+            parser.error("vpc needs --vpc-module")
+        names.remove("vpc")
     if unknown := set(options.workloads).difference(names):
         parser.error(f"no such workload: {', '.join(unknown)}")
     references = options.against or ["tofu", "terraform"]
@@ -135,6 +191,12 @@ def main() -> None:
         for name in options.workloads or names:
             if name == "check":
                 check(references, options.rounds)
+            elif name == "floor":
+                floor(options.rounds)
+            elif name == "version":
+                version(options.rounds)
+            elif name == "vpc":
+                vpc(options.vpc_module, references, options.rounds)
             else:
                 lifetime(name, references, options.rounds)
 

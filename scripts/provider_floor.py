@@ -1,0 +1,67 @@
+"""Runs an ordino command here, then repeats only its provider calls, and prints their seconds.
+
+    python scripts/provider_floor.py apply -auto-approve
+
+The same bytes go to fresh processes, ten calls at a time. So the provider must manage nothing real.
+"""
+
+import asyncio
+import sys
+import time
+from pathlib import Path
+
+from ordino._addresses import ProviderSource
+from ordino._cli.entry import main
+from ordino._providers.channel import OK, Channel
+from ordino._providers.connection import Connection
+from ordino._providers.process import PluginProcess
+from ordino._providers.wire import route
+
+Calls = list[tuple[str, bytes]]
+PARALLELISM = 10
+
+
+def record() -> dict[PluginProcess, Calls]:
+    recorded: dict[PluginProcess, Calls] = {}
+    build = Connection._request
+
+    def noting(connection: Connection, call: str, fields: dict[str, object]) -> bytes:
+        request = build(connection, call, fields)
+        calls = recorded.setdefault(connection.process, [])
+        calls.append((route(connection.protocol, call), request))
+        return request
+
+    Connection._request = noting
+    try:
+        main()
+    except SystemExit as ending:
+        if ending.code:
+            raise
+    return recorded
+
+
+async def replay(source: ProviderSource, executable: Path, calls: Calls) -> None:
+    process = PluginProcess(source, executable)
+    await process.spawn()
+    handshake = await process.handshake()
+    channel = await Channel.open(handshake.family, handshake.address)
+    waiting = iter(calls)
+
+    async def work() -> None:
+        for call in waiting:
+            reply = await channel.call(*call)
+            assert reply.status == OK, reply.detail
+
+    try:
+        await asyncio.gather(*(work() for _ in range(PARALLELISM)))
+    finally:
+        channel.close()
+        await process.kill()
+
+
+if __name__ == "__main__":
+    processes = record()
+    start = time.perf_counter()
+    for each, its_calls in processes.items():
+        asyncio.run(replay(each.source, each._executable, its_calls))
+    print(time.perf_counter() - start, file=sys.stderr)
