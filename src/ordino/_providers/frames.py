@@ -37,11 +37,12 @@ class Frames:
         self.loop.call_soon(self._write)
 
     def send(self, kind: int, flags: int, stream: int, content: bytes = b"") -> None:
-        """All that is sent in one turn of the loop leaves in one write."""
         if not self._unsent:
             self.loop.call_soon(self._write)
         self._unsent += _HEAD.pack(len(content) << 8 | kind, flags, stream)
         self._unsent += content
+        if kind == DATA and flags & END_STREAM and not self._is_congested:
+            self._write()  # At once, so that the server works while we prepare the next request.
 
     def exchange_until(self, is_done: Callable[[], bool]) -> None:
         """Works without the event loop, for a caller that cannot await."""
@@ -62,7 +63,7 @@ class Frames:
             self._on_end(reason)
 
     def _write(self) -> None:
-        if not self._is_open:
+        if not (self._is_open and self._unsent):
             return
         try:
             del self._unsent[: self._socket.send(self._unsent)]

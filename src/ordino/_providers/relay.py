@@ -12,7 +12,7 @@ from ordino._diagnostics import DiagnosticError
 from ordino._providers.connection import Connection
 from ordino._providers.wire import Message
 
-CALLS_PER_PROCESS = 5000
+CALLS_PER_PROCESS = 10_000
 PATIENCE_SECONDS = 1.0
 """How long new calls are held back for the running ones to end, before the process is kept."""
 
