@@ -68,6 +68,12 @@ def test_a_file_as_people_save_it(mark, newline, text, tmp_path):
     assert outline(parse_file(read_source(path, "main.tf"))) == outline(parse(CLEAN))
 
 
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_lines_that_end_in_cr_alone_are_not_taken_for_one_comment(end):
+    [found] = problems(lambda: parse(CLEAN.replace("\n", "\r") + end))
+    assert found.summary == "Invalid line endings"
+
+
 def test_unreadable_files(tmp_path):
     path = tmp_path / "main.tf"
     [missing] = problems(lambda: read_source(path, "main.tf"))

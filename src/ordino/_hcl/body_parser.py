@@ -12,6 +12,10 @@ _ITEM_REQUIRED = "Argument or block definition required"
 
 
 def parse_native(source: SourceFile) -> NativeBody:
+    # Otherwise a first comment would take in the whole file, and a plan would destroy all of it.
+    if "\n" not in (text := source.text.rstrip()) and (first := text.find("\r")) >= 0:
+        detail = "The lines of this file end in CR alone. Save it again with LF or CRLF."
+        raise error("Invalid line endings", detail, Range(source, first, first + 1))
     parser = _BodyParser(source.text, partial(Range, source), lines=True)
     attributes, blocks = parser.items()
     if parser.kind != END:
