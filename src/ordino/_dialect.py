@@ -36,6 +36,8 @@ class Dialect(Struct, frozen=True):
     """Whether a provider block may have `for_each`."""
     plans_ephemerals: bool
     """Whether a plan lists an ephemeral resource, and leaves it shut behind pending changes."""
+    validates_import_targets: bool
+    """Whether `validate` wants a block for an import, unless that block could be generated."""
     waits_through_unchanged: bool = True
     """Whether a block passes on all of its waits, or only those of `count` and `for_each`."""
     replaces_by_stored_flag: bool = False
@@ -60,6 +62,7 @@ TERRAFORM = Dialect(
     has_enabled=False,
     repeats_providers=False,
     plans_ephemerals=False,
+    validates_import_targets=True,
 )
 OPENTOFU = Dialect(
     name="opentofu",
@@ -79,6 +82,7 @@ OPENTOFU = Dialect(
     has_enabled=True,
     repeats_providers=True,
     plans_ephemerals=True,
+    validates_import_targets=False,
 )
 DIALECTS = {dialect.name: dialect for dialect in (TERRAFORM, OPENTOFU)}
 BY_REGISTRY = {dialect.registry: dialect for dialect in DIALECTS.values()}

@@ -119,3 +119,17 @@ def test_only_a_block_that_names_its_provider_lets_an_import_repeat_it(project):
     """
     assert "decides its provider" in project.write(text % "").ordino("validate", status=1).text
     project.write(text % "provider = terraform").ordino("validate")
+
+
+@pytest.mark.tools
+@pytest.mark.parametrize(
+    "to", ["terraform_data.a", "terraform_data.a[0]", "module.m.terraform_data.a"]
+)
+@pytest.mark.parametrize(("engine", "dialect"), [("terraform", "terraform"), ("tofu", "opentofu")])
+def test_validate_wants_the_block_of_a_target_where_the_reference_does(
+    project, engine, dialect, to
+):
+    project.env["ORDINO_DIALECT"] = dialect
+    project.write(f'import {{\n to = {to}\n id = "a"\n}}\n')
+    project.ordino("validate", status=project.run(engine, "validate", status=None).status)
+    assert "no resource block" in project.ordino("plan", status=1).text

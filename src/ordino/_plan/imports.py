@@ -36,11 +36,14 @@ Wanted = Callable[[ResourceSchema], Importing]
 _NO_TARGET = "Configuration for import target does not exist"
 
 
-def check_targets(configuration: Configuration, diagnostics: Diagnostics) -> None:
+def check_targets(
+    configuration: Configuration, diagnostics: Diagnostics, *, may_generate: bool = False
+) -> None:
     for found in configuration.root.imports:
-        if configuration.block(found.block) is None:
+        can_generate = not (found.block.module or found.for_each or any(found.keys))
+        if configuration.block(found.block) is None and not (may_generate and can_generate):
             detail = f"There is no resource block for {found.block}. Write one"
-            if not found.block.module:
+            if can_generate:
                 detail += ", or have it written by `ordino plan -generate-config-out=FILE`"
             diagnostics.add(Diagnostic(_NO_TARGET, f"{detail}.", found.range))
 

@@ -111,7 +111,8 @@ async def validate(
     configuration: Configuration, providers: Providers, diagnostics: Diagnostics
 ) -> None:
     graph = Graph(configuration, imports=True)
-    check_targets(configuration, diagnostics)
+    if configuration.dialect.validates_import_targets:
+        check_targets(configuration, diagnostics, may_generate=True)
     if graph.cycle:
         diagnostics.add(graph.cycle_diagnostic())
     else:
