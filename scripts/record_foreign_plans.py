@@ -39,6 +39,7 @@ STORIES = {
     "destroy": Story("stale-flag", ((),), ("-destroy", "-target=terraform_data.server")),
     "stale-flag": Story("stale-flag", ((),), ("-refresh=false",)),
     "forget": Story("forget", ((),)),
+    "idle-modules": Story("idle-modules", ((),), ("-var=v=2",)),
     "failed": Story("failed", ()),
 }
 

@@ -14,6 +14,10 @@ class Dialect(Struct, frozen=True):
     """Whether a forget is ordered like a destroy."""
     module_instances_apart: bool
     """Whether a reference inside a module waits only within the same instance of it."""
+    waits_through_unused: bool
+    """Whether a module as a whole waits for what feeds only its unused and unchanged parts."""
+    waits_through_call: bool
+    """Whether it waits for its call's `depends_on` and keys, although nothing in it changes."""
     stores_planned_flag: bool
     """Whether an apply stores create-first as the plan spread it, or spreads it from its steps."""
     implies_module_moves: bool
@@ -51,6 +55,8 @@ TERRAFORM = Dialect(
     registry="registry.terraform.io",
     orders_forgets=True,
     module_instances_apart=False,
+    waits_through_unused=True,
+    waits_through_call=True,
     stores_planned_flag=True,
     implies_module_moves=False,
     extensions=(".tf",),
@@ -71,6 +77,8 @@ OPENTOFU = Dialect(
     registry="registry.opentofu.org",
     orders_forgets=False,
     module_instances_apart=True,
+    waits_through_unused=False,
+    waits_through_call=False,
     stores_planned_flag=False,
     implies_module_moves=True,
     extensions=(".tofu", ".tf"),

@@ -17,8 +17,9 @@ _EARLIER_RULES: dict[str, list[tuple[tuple[int, int], dict[str, bool]]]] = {
     TERRAFORM.name: [
         ((1, 6), {"waits_through_unchanged": False}),
         ((1, 7), {"module_instances_apart": True}),
+        ((1, 8), {"waits_through_call": False}),
         ((1, 9), {"replaces_by_stored_flag": True}),
-        ((1, 10), {"orders_forgets": False}),
+        ((1, 10), {"orders_forgets": False, "waits_through_unused": False}),
     ],
     OPENTOFU.name: [((1, 9), {"replaces_by_stored_flag": True})],
 }

@@ -43,7 +43,8 @@ def order_changes(
     # The state gets the flag that the reference would give it, whatever was repaired.
     flagged = _storing_the_flag(_work(graph, changes, repairs), graph, stored)
 
-    add_reference_waits(network, graph, through_unused=False)
+    dialect = graph.configuration.dialect
+    add_reference_waits(network, graph, through_unused=dialect.waits_through_unused)
     dropped: list[Wait] = []
     if removals := [s for s, (action, _) in enumerate(network.work) if _is_removal(action, graph)]:
         standings = {

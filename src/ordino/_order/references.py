@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ordino._addresses import BlockAddress, ModuleInstance, ModulePath
-from ordino._graph import Graph, Link, LinkKind, ModuleEnd, NamedValue, Node, ValueKind
+from ordino._graph import Graph, Link, LinkKind, ModuleEnd, ModuleStart, NamedValue, Node, ValueKind
 from ordino._order.model import Rule, StepAction
 from ordino._order.network import Group, Network
 from ordino._order.why import Hop, Why
@@ -111,11 +111,16 @@ class _References:
                 changes[self._by_block[target].end] = (self._hop(link),)
             elif isinstance(target, ModuleEnd) and target.module in self._changes_inside:
                 changes[self._changes_inside[target.module]] = (self._hop(link),)
-            if target in self._passing and (self._through_unused or _is_output(target)):
+            if target in self._passing and self._counts_for_the_whole(target):
                 passed[self._passing[target]] = (self._hop(link),)
         if changes:
             self._changes_inside[end.module] = self._network.hub(changes)
         return passed | changes
+
+    def _counts_for_the_whole(self, part: Node) -> bool:
+        if isinstance(part, ModuleStart) and self._graph.configuration.dialect.waits_through_call:
+            return True
+        return self._through_unused or _is_output(part)
 
     def _add_provider_waits(self) -> None:
         """Those of the steps that have no block to wait by."""

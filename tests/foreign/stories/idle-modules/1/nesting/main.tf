@@ -1,0 +1,5 @@
+variable "given" {}
+module "inner" {
+  source = "../unchanged"
+  given  = var.given
+}

@@ -1,0 +1,2 @@
+variable "given" {}
+resource "terraform_data" "same" { input = var.given }
