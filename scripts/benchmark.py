@@ -7,8 +7,8 @@ Each figure is a whole command's wall time, the best of the rounds. AWS is a moc
 """
 
 import argparse
-import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,54 +19,22 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+import workloads
 from support import moto_server, tools
 
-PAIRS = """
-resource "null_resource" "first" {
-  count    = %(half)d
-  triggers = { number = count.index }
-}
-resource "null_resource" "second" {
-  count    = %(half)d
-  triggers = { first = null_resource.first[count.index].id }
-}
-"""
-LINK = 'resource "null_resource" "link%d" { triggers = { previous = %s } }\n'
-CHAIN = 'variable "seed" {}\n' + "".join(
-    LINK % (n, f"null_resource.link{n - 1}.id" if n else "var.seed") for n in range(10)
-)
-CHAINS = 'module "chain" {\n  source = "./chain"\n  count  = 200\n  seed   = count.index\n}\n'
-ROLES = """
-resource "aws_iam_role" "worker" {
-  count = %d
-  name  = "worker-${count.index}"
-  assume_role_policy = jsonencode({
-    Version = "2012-10-17"
-    Statement = [{
-      Action    = "sts:AssumeRole"
-      Effect    = "Allow"
-      Principal = { Service = "lambda.amazonaws.com" }
-    }]
-  })
-}
-"""
-VPC = """
-module "vpc" {
-  source             = %s
-  name               = "benchmark"
-  cidr               = "10.0.0.0/16"
-  azs                = ["us-east-1a", "us-east-1b", "us-east-1c"]
-  private_subnets    = ["10.0.1.0/24", "10.0.2.0/24", "10.0.3.0/24"]
-  public_subnets     = ["10.0.101.0/24", "10.0.102.0/24", "10.0.103.0/24"]
-  database_subnets   = ["10.0.201.0/24", "10.0.202.0/24", "10.0.203.0/24"]
-  enable_nat_gateway = true
-}
-"""
 WORKLOADS = {
-    "small": {"main.tf": PAIRS % {"half": 50}},
-    "aws": {"main.tf": ROLES % 10},
-    "pairs": {"main.tf": PAIRS % {"half": 1000}},
-    "modules": {"main.tf": CHAINS, "chain/main.tf": CHAIN},
+    "small": workloads.pairs(100),
+    "aws": workloads.roles(10),
+    "pairs": workloads.pairs(2_000),
+    "modules": workloads.modules(2_000),
+}
+SHAPES = {
+    workloads.pairs: 20_000,
+    workloads.modules: 20_000,
+    workloads.joined: 10_000,
+    workloads.splat: 10_000,
+    workloads.calls: 10_000,
+    workloads.chain: 5_000,
 }
 COMMANDS = {
     "plan": ["plan"],
@@ -87,7 +55,7 @@ def seconds(engine: str, folder: Path, *arguments: str) -> float:
 
 
 @contextmanager
-def initialized(engine: str, files: dict[str, str]) -> Iterator[Path]:
+def initialized(engine: str, files: workloads.Files) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for file, text in files.items():
@@ -116,7 +84,7 @@ def lifetime(name: str, references: list[str], rounds: int) -> None:
 def check(references: list[str], rounds: int) -> None:
     """`ordino check` against `show -json`, on a reference's own plan of 100 AWS changes."""
     for engine in references:
-        with initialized(engine, {"main.tf": ROLES % 100}) as folder:
+        with initialized(engine, workloads.roles(100)) as folder:
             seconds(engine, folder, "plan", "-out=tfplan")
             ours = min(seconds("ordino", folder, "check", "tfplan") for _ in range(rounds))
             show = min(seconds(engine, folder, "show", "-json", "tfplan") for _ in range(rounds))
@@ -126,11 +94,50 @@ def check(references: list[str], rounds: int) -> None:
 def vpc(module: Path, references: list[str], rounds: int) -> None:
     times = {}
     for engine in ["ordino", *references]:
-        with initialized(engine, {"main.tf": VPC % json.dumps(str(module.resolve()))}) as folder:
+        with initialized(engine, workloads.vpc(module)) as folder:
             seconds(engine, folder, *COMMANDS["apply"])
             times[engine] = min(seconds(engine, folder, "plan") for _ in range(rounds))
             seconds(engine, folder, *COMMANDS["destroy"])
     report("vpc no-op plan", times.pop("ordino"), times)
+
+
+def caches(rounds: int) -> None:
+    """The plan of `aws` with both caches, without the hashes, and with neither."""
+    cache = Path(os.environ["XDG_CACHE_HOME"], "ordino")
+    with initialized("ordino", WORKLOADS["aws"]) as folder:
+
+        def plan(without: list[Path]) -> float:
+            for part in without:
+                shutil.rmtree(part)
+            return seconds("ordino", folder, "plan")
+
+        plan([])
+        cases = {"warm": [], "no hashes": list(cache.glob("*/digests")), "cold": [cache]}
+        for label, without in cases.items():
+            report(f"aws plan, {label}", min(plan(without) for _ in range(rounds)), {})
+
+
+def growth() -> None:
+    """Ordino alone and once, on each large shape and on a tenth of it."""
+
+    def whole_life(files: workloads.Files) -> list[float]:
+        with initialized("ordino", files) as folder:
+            return [seconds("ordino", folder, *arguments) for arguments in COMMANDS.values()]
+
+    def renaming(size: int) -> float:
+        with initialized("ordino", workloads.separate(size, "old")) as folder:
+            seconds("ordino", folder, *COMMANDS["apply"])
+            (folder / "main.tf").write_text(workloads.separate(size, "new")["main.tf"])
+            return seconds("ordino", folder, "plan")
+
+    def show(label: str, small: float, large: float) -> None:
+        print(f"{label:26} ordino {large:6.2f} s   {large / small:.1f} times a tenth", flush=True)
+
+    for shape, size in SHAPES.items():
+        small, large = whole_life(shape(size // 10)), whole_life(shape(size))
+        for command, *times in zip(COMMANDS, small, large, strict=True):
+            show(f"{shape.__name__} {size} {command}", *times)
+    show("renames 5000 plan", renaming(500), renaming(5_000))
 
 
 def version(rounds: int) -> None:
@@ -161,7 +168,7 @@ def floor(rounds: int) -> None:
 
 
 def main() -> None:
-    names = [*WORKLOADS, "floor", "check", "version", "vpc"]
+    names = [*WORKLOADS, "floor", "caches", "growth", "check", "version", "vpc"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
@@ -186,13 +193,17 @@ def main() -> None:
     os.environ |= dict.fromkeys(("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"), os.devnull)
     os.environ |= {"AWS_REGION": "us-east-1", "AWS_EC2_METADATA_DISABLED": "true"}
     os.environ |= {"AWS_ENDPOINT_URL": "", "CHECKPOINT_DISABLE": "1", "NO_PROXY": "127.0.0.1"}
-    with tempfile.TemporaryDirectory() as logs, moto_server.running(Path(logs, "moto")) as url:
-        os.environ["AWS_ENDPOINT_URL"] = url
+    with tempfile.TemporaryDirectory() as scratch, moto_server.running(Path(scratch, "log")) as url:
+        os.environ |= {"AWS_ENDPOINT_URL": url, "XDG_CACHE_HOME": scratch}
         for name in options.workloads or names:
             if name == "check":
                 check(references, options.rounds)
             elif name == "floor":
                 floor(options.rounds)
+            elif name == "caches":
+                caches(options.rounds)
+            elif name == "growth":
+                growth()
             elif name == "version":
                 version(options.rounds)
             elif name == "vpc":
