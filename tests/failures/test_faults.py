@@ -259,7 +259,8 @@ def test_secrets_reach_no_output_and_files_are_private(project):
 
 
 def test_files_that_existed_become_private(project):
-    project.write('resource "terraform_data" "a" { input = timestamp() }').apply()
+    project.write('resource "terraform_data" "a" { input = 1 }').apply()
+    project.write('resource "terraform_data" "a" { input = 2 }')
     files = [project / name for name in ("saved", "terraform.tfstate", "terraform.tfstate.backup")]
     for file in files:
         file.touch()
