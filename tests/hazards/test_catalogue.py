@@ -92,6 +92,24 @@ def test_a_hazard_is_reported_and_repaired(project, facts, before, after, found,
     assert hazards(project) == []
 
 
+@pytest.mark.parametrize(
+    ("switch", "code"),
+    [
+        ("true", "same-object-removed"),
+        ('timestamp() != ""', "same-object-removed"),
+        ("false", "exclusive-overlap"),
+        ("null", "exclusive-overlap"),
+    ],
+)
+def test_a_switch_on_the_new_object_turns_a_refusal_into_taking_over(project, switch, code):
+    facts = """claims = [
+      { attributes = ["input.name"], second_create = "refused", takes_over_if = "input.overwrite" }
+    ]"""
+    before = item("a", 'input = { name = "x", overwrite = true }', "triggers_replace = 1")
+    after = item("b", f'input = {{ name = "x", overwrite = {switch} }}', "triggers_replace = 2")
+    assert codes(hazards(edited(with_facts(project, facts), before, after))) == [code]
+
+
 def test_a_first_apply_and_a_full_destroy_are_quiet(project):
     project.write(named(1) + holder("a"))
     assert "Hazard" not in project.apply().out

@@ -171,8 +171,8 @@ def test_every_name_is_in_the_real_providers_schema(tmp_path, file, providers):
         f"{type_name}.{name}"
         for type_name in BUILT_IN[file]
         for each in Facts().of(type_name).claims or ()
-        for name in (*each.attributes, *each.scope)
-        if name not in real[type_name]["attributes"]
+        for name in (*each.attributes, *each.scope, each.takes_over_if)
+        if name and name not in real[type_name]["attributes"]
     ]
     wrong += [
         f"{type_name}.{name}"

@@ -21,6 +21,11 @@ class Claim(Struct, frozen=True):
     scope: tuple[str, ...]
     second_create: SecondCreate | None
     """None where the claim is inferred, and no fact says what a second create does."""
+    takes_over_if: str | None = None
+
+    def is_refused(self, new: Value) -> bool:
+        switch = _part(new, self.takes_over_if) if self.takes_over_if else None
+        return self.second_create is SecondCreate.REFUSED and is_unset(switch)
 
     def parts(self, value: Value) -> tuple[Hashable | None, ...]:
         """The attributes and then the scope, with None for each that is not known."""
@@ -56,7 +61,7 @@ def claims_of(evidence: Evidence, old: Change, new: Change) -> Sequence[Claim] |
     """None if nothing says what names the object. `new` is any create of the same type."""
     facts = evidence.facts_of(old)
     if facts and facts.claims is not None:
-        return [Claim(tuple(c.attributes), tuple(c.scope), c.second_create) for c in facts.claims]
+        return [Claim(c.attributes, c.scope, c.second_create, c.takes_over_if) for c in facts.claims]
     found = attributes(old.before)
     names = _by_identity(evidence, old) or _by_id(evidence, old, new)
     if not names:

@@ -57,6 +57,8 @@ class Claim(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     scope: tuple[_AttributePath, ...] = ()
     """...and these are equal, where one that is null or absent equals another such."""
     second_create: SecondCreate
+    takes_over_if: _AttributePath | None = None
+    """A switch of the new object that turns a refusal into taking over."""
 
 
 class TypeFacts(Struct, frozen=True):

@@ -9,7 +9,6 @@ from ordino._changes import Change
 from ordino._digraph import reach
 from ordino._hazards.claims import Clash, clashes
 from ordino._hazards.evidence import Evidence
-from ordino._hazards.facts import SecondCreate
 from ordino._hazards.finding import Race, Remedy, destroy_of
 from ordino._hazards.inherited import Inheritance, is_inherited
 from ordino._hazards.keeping import can_keep, completed, keep
@@ -165,6 +164,6 @@ class SameObjectRemoved(Overlap):
 
 def find_overlaps(evidence: Evidence, twins: Mapping[Instance, Twin]) -> Iterator[Overlap]:
     for clash in clashes(evidence):
-        is_refused = clash.claim.second_create is SecondCreate.REFUSED
+        is_refused = clash.claim.is_refused(clash.new.after)
         twin = None if clash.old.deposed else twins.get(clash.old.address)
         yield (ExclusiveOverlap if is_refused else SameObjectRemoved)(evidence, clash, twin)
