@@ -61,7 +61,9 @@ def claims_of(evidence: Evidence, old: Change, new: Change) -> Sequence[Claim] |
     """None if nothing says what names the object. `new` is any create of the same type."""
     facts = evidence.facts_of(old)
     if facts and facts.claims is not None:
-        return [Claim(c.attributes, c.scope, c.second_create, c.takes_over_if) for c in facts.claims]
+        return [
+            Claim(c.attributes, c.scope, c.second_create, c.takes_over_if) for c in facts.claims
+        ]
     found = attributes(old.before)
     names = _by_identity(evidence, old) or _by_id(evidence, old, new)
     if not names:
