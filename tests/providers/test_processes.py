@@ -64,6 +64,10 @@ def test_ctrl_c_spares_providers(folder, host):
 
 if sys.platform == "linux":
 
+    def test_waking_a_provider_does_not_preempt_the_engine(folder, host):
+        policies = [os.sched_getscheduler(pid) for pid in folder.calls("GetProviderSchema")]
+        assert policies == [os.SCHED_BATCH] * 2
+
     def test_providers_do_not_outlive_kill_9(folder, host):
         providers = folder.calls("GetProviderSchema")
         assert len(providers) == 2 and all(map(running, providers))

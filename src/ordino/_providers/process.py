@@ -52,8 +52,15 @@ def _environment(source: ProviderSource, executable: Path, socket_directory: str
     }
 
 
+def _wake_without_preempting() -> None:
+    """Otherwise each request costs the engine its core. The plugin's share of time is the same."""
+    with suppress(OSError):  # A sandbox may forbid it.
+        if os.sched_getscheduler(0) == os.SCHED_OTHER:
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
 def _child_setup() -> Callable[[], None]:
-    """What the child does before it becomes the plugin. Both settings survive every exec.
+    """What the child does before it becomes the plugin. The settings survive every exec.
 
     It stays in our process group, where a credential helper can still prompt on the terminal.
     """
@@ -66,6 +73,7 @@ def _child_setup() -> Callable[[], None]:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         if prctl:
             prctl(_PR_SET_PDEATHSIG, kill)
+            _wake_without_preempting()
         if os.getppid() != parent:  # we died before it could ask to follow us
             os._exit(1)
 
