@@ -6,16 +6,18 @@ import subprocess
 import time
 import urllib.request
 from contextlib import contextmanager
+from pathlib import Path
 
 from support import tools
 
+_SERVER = Path(__file__).with_name("atomic_moto.py")
 _LISTENING = re.compile(r"Running on (http://127\.0\.0\.1:\d+)")
 
 
 @contextmanager
 def running(log):
     """Gives the server's URL. It picks a free port itself, and names it in the log."""
-    command = [tools.installed("moto/bin/python"), "-m", "moto.server", "-H127.0.0.1", "-p0"]
+    command = [tools.installed("moto/bin/python"), "-P", _SERVER, "-H127.0.0.1", "-p0"]
     environment = {**os.environ, "MOTO_ACM_VALIDATION_WAIT": "0"}
     del environment["AWS_ENDPOINT_URL"]
     with (
