@@ -6,7 +6,7 @@ inputs:
     description: Saved plans, one path or glob to a line, relative to the workspace.
     default: tfplan
   fail-on:
-    description: The least severity that fails the step, `error` or `warning`.
+    description: The least that fails the step, `error`, `warning` or `repaired`.
     default: error
 
 outputs:

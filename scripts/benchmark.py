@@ -70,20 +70,20 @@ def report(label: str, ours: float, theirs: dict[str, float]) -> None:
     print(f"{label:20} ordino {ours:6.2f} s", *others, sep="   ", flush=True)
 
 
-def lifetime(name: str, references: list[str], rounds: int) -> None:
+def lifetime(name: str, other_engines: list[str], rounds: int) -> None:
     times: dict[tuple[str, str], list[float]] = {}
-    for engine in ["ordino", *references] * rounds:
+    for engine in ["ordino", *other_engines] * rounds:
         with initialized(engine, WORKLOADS[name]) as folder:
             for command, arguments in COMMANDS.items():
                 times.setdefault((command, engine), []).append(seconds(engine, folder, *arguments))
     for command in COMMANDS:
-        theirs = {engine: min(times[command, engine]) for engine in references}
+        theirs = {engine: min(times[command, engine]) for engine in other_engines}
         report(f"{name} {command}", min(times[command, "ordino"]), theirs)
 
 
-def check(references: list[str], rounds: int) -> None:
-    """`ordino check` against `show -json`, on a reference's own plan of 100 AWS changes."""
-    for engine in references:
+def check(other_engines: list[str], rounds: int) -> None:
+    """`ordino check` against `show -json`, on each other engine's own plan of 100 AWS changes."""
+    for engine in other_engines:
         with initialized(engine, workloads.roles(100)) as folder:
             seconds(engine, folder, "plan", "-out=tfplan")
             ours = min(seconds("ordino", folder, "check", "tfplan") for _ in range(rounds))
@@ -91,9 +91,9 @@ def check(references: list[str], rounds: int) -> None:
             report("check", ours, {f"{engine} show -json": show})
 
 
-def vpc(module: Path, references: list[str], rounds: int) -> None:
+def vpc(module: Path, other_engines: list[str], rounds: int) -> None:
     times = {}
-    for engine in ["ordino", *references]:
+    for engine in ["ordino", *other_engines]:
         with initialized(engine, workloads.vpc(module)) as folder:
             seconds(engine, folder, *COMMANDS["apply"])
             times[engine] = min(seconds(engine, folder, "plan") for _ in range(rounds))
@@ -183,7 +183,7 @@ def main() -> None:
         names.remove("vpc")
     if unknown := set(options.workloads).difference(names):
         parser.error(f"no such workload: {', '.join(unknown)}")
-    references = options.against or ["tofu", "terraform"]
+    other_engines = options.against or ["tofu", "terraform"]
 
     # The user's own settings must not point a benchmark at a real state or cloud.
     for name in [name for name in os.environ if name.startswith(("TF_", "AWS_", "ORDINO_"))]:
@@ -197,7 +197,7 @@ def main() -> None:
         os.environ |= {"AWS_ENDPOINT_URL": url, "XDG_CACHE_HOME": scratch}
         for name in options.workloads or names:
             if name == "check":
-                check(references, options.rounds)
+                check(other_engines, options.rounds)
             elif name == "floor":
                 floor(options.rounds)
             elif name == "caches":
@@ -207,9 +207,9 @@ def main() -> None:
             elif name == "version":
                 version(options.rounds)
             elif name == "vpc":
-                vpc(options.vpc_module, references, options.rounds)
+                vpc(options.vpc_module, other_engines, options.rounds)
             else:
-                lifetime(name, references, options.rounds)
+                lifetime(name, other_engines, options.rounds)
 
 
 if __name__ == "__main__":

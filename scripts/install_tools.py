@@ -1,4 +1,7 @@
-"""Installs what tools.toml lists under .tools, or under $ORDINO_TEST_TOOLS."""
+"""Installs what tools.toml lists under .tools, or under $ORDINO_TEST_TOOLS.
+
+The arguments name further folders, of those that are installed on request.
+"""
 
 import asyncio
 import os
@@ -9,13 +12,14 @@ import sys
 import tomllib
 import venv
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 
 import rattler
 
 SCRIPTS = Path(__file__).resolve().parent
 TOOLS = Path(os.environ.get("ORDINO_TEST_TOOLS", SCRIPTS.parent / ".tools")).absolute()
-PLUGINS = TOOLS / "env/plugins/registry.terraform.io"
+PLUGINS = "plugins/registry.terraform.io"
 HOSTS = ("registry.terraform.io", "registry.opentofu.org")
 
 
@@ -33,20 +37,27 @@ def from_pip(folder: Path, packages: list[str]) -> None:
     subprocess.run([folder / "bin/python", "-m", "pip", "install", "-q", *packages], check=True)
 
 
+def from_npm(folder: Path, packages: list[str]) -> None:
+    path = f"{TOOLS / 'stores/bin'}{os.pathsep}{os.environ['PATH']}"
+    install = ["npm", "install", "--silent", "--ignore-scripts", "--prefix", str(folder), *packages]
+    subprocess.run(install, check=True, env=os.environ | {"PATH": path})
+
+
 def mirror(folder: Path, _: list[str]) -> None:
     for host in HOSTS:
-        shutil.copytree(PLUGINS, folder / host, copy_function=os.link)
+        shutil.copytree(TOOLS / "env" / PLUGINS, folder / host, copy_function=os.link)
 
 
 def launchers(folder: Path, _: list[str]) -> None:
-    """The references hash each provider on every command, and a script is quicker to hash."""
+    """Terraform and OpenTofu hash each provider on every command, and a script hashes faster."""
 
     def launcher(binary: str, path: str) -> None:
         Path(path).write_text(f'#!/bin/sh\nexec {shlex.quote(binary)} "$@"\n')
         Path(path).chmod(0o755)
 
-    for host in HOSTS:
-        shutil.copytree(PLUGINS, folder / host, copy_function=launcher)
+    for name, host in product(("env", "live"), HOSTS):
+        plugins = TOOLS / name / PLUGINS
+        shutil.copytree(plugins, folder / host, copy_function=launcher, dirs_exist_ok=True)
 
 
 def ensure(name: str, packages: list[str], install: Callable[[Path, list[str]], None]) -> None:
@@ -89,8 +100,14 @@ def main() -> None:
     for source, install in (("conda", from_conda), ("pip", from_pip)):
         for name, packages in listed[source].items():
             ensure(name, packages, install)
+    if "--slow" in sys.argv:
+        for source, install in (("conda", from_conda), ("npm", from_npm)):
+            for name, packages in listed["slow"][source].items():
+                ensure(name, packages, install)
     ensure("mirror", listed["conda"]["env"], mirror)
-    ensure("launchers", listed["conda"]["env"], launchers)
+    ensure("launchers", listed["conda"]["env"] + listed["conda"]["live"], launchers)
+    for name in (each for each in sys.argv[1:] if each != "--slow"):
+        ensure(name, listed["on_request"][name], from_conda)
 
 
 if __name__ == "__main__":

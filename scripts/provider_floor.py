@@ -6,16 +6,18 @@ The same bytes go to fresh processes, ten calls at a time. So the provider must 
 """
 
 import asyncio
+import os
 import sys
 import time
 from pathlib import Path
 
-from ordino._addresses import ProviderSource
-from ordino._cli.entry import main
-from ordino._providers.channel import OK, Channel
-from ordino._providers.connection import Connection
-from ordino._providers.process import PluginProcess
-from ordino._providers.wire import route
+from ordino.base.addresses import ProviderSource
+from ordino.base.root import Root
+from ordino.cli.entry import main
+from ordino.external.providers.channel import OK, Channel
+from ordino.external.providers.connection import Connection
+from ordino.external.providers.process import PluginProcess
+from ordino.external.providers.protocol.methods import Method, ReplyT, RequestT
 
 Calls = list[tuple[str, bytes]]
 PARALLELISM = 10
@@ -23,15 +25,16 @@ PARALLELISM = 10
 
 def record() -> dict[PluginProcess, Calls]:
     recorded: dict[PluginProcess, Calls] = {}
-    build = Connection._request
+    call = Connection.call
 
-    def noting(connection: Connection, call: str, fields: dict[str, object]) -> bytes:
-        request = build(connection, call, fields)
+    async def noting(
+        connection: Connection, method: Method[RequestT, ReplyT], request: RequestT, **options: bool
+    ) -> ReplyT:
         calls = recorded.setdefault(connection.process, [])
-        calls.append((route(connection.protocol, call), request))
-        return request
+        calls.append((method.route(connection.protocol), request.SerializeToString()))
+        return await call(connection, method, request, **options)
 
-    Connection._request = noting
+    Connection.call = noting
     try:
         main()
     except SystemExit as ending:
@@ -41,7 +44,7 @@ def record() -> dict[PluginProcess, Calls]:
 
 
 async def replay(source: ProviderSource, executable: Path, calls: Calls) -> None:
-    process = PluginProcess(source, executable)
+    process = PluginProcess(Root(Path(), os.environ), source, executable)
     await process.spawn()
     handshake = await process.handshake()
     channel = await Channel.open(handshake.family, handshake.address)

@@ -1,4 +1,4 @@
-"""Has each of several versions of Terraform and OpenTofu write the plans in tests/foreign/plans.
+"""Has several versions of Terraform and OpenTofu write the plans in tests/engine/foreign/plans.
 
 For each story it keeps the saved plan, its `show -json`, the state and the tool's own apply graph.
 """
@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from install_tools import TOOLS, ensure, from_conda
 
-TESTS = Path(__file__).resolve().parents[1] / "tests/foreign"
+TESTS = Path(__file__).resolve().parents[1] / "tests/engine/foreign"
 ENGINES = (
     "terraform-1.5.7",
     "terraform-1.7.5",

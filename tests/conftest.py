@@ -13,7 +13,15 @@ pytest.register_assert_rewrite("support")
 from support import moto_server  # noqa: E402
 from support.project import Project  # noqa: E402
 
-_USERS_OWN = ("TF_", "TOFU_", "TERRAFORM_", "ORDINO_", "AWS_", "XDG_", "PG", "NO_COLOR")
+_USERS_OWN = (
+    *("TF_", "TOFU_", "TERRAFORM_", "ORDINO_", "AWS_", "XDG_", "PG", "NO_COLOR", "KUBE", "CONSUL_"),
+    *("GOOGLE_", "CLOUDSDK_", "STORAGE_EMULATOR_", "ARM_", "AZURE", "MSI_", "IDENTITY_", "IMDS_"),
+    *("ACTIONS_ID_TOKEN_", "SYSTEM_ACCESSTOKEN", "SYSTEM_OIDC"),
+    "OCI_",
+    "TENCENTCLOUD_",
+    *("ALICLOUD_", "ALIBABA_CLOUD_", "OSS_ENDPOINT"),
+)
+_AS_STARTED = dict(os.environ)
 
 
 def pytest_configure(config):
@@ -50,8 +58,27 @@ def pytest_configure(config):
         "AWS_DEFAULT_REGION": "us-east-1",
         "AWS_EC2_METADATA_DISABLED": "true",
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{nowhere.getsockname()[1]}",
+        # In place of Google's and Azure's metadata addresses, and of the machine's Consul agent.
+        "NO_GCE_CHECK": "true",
+        **dict.fromkeys(
+            ("GCE_METADATA_HOST", "GCE_METADATA_IP", "CONSUL_HTTP_ADDR"),
+            f"127.0.0.1:{nowhere.getsockname()[1]}",
+        ),
+        "AZURE_POD_IDENTITY_AUTHORITY_HOST": f"http://127.0.0.1:{nowhere.getsockname()[1]}",
     }.items():
         patch.setenv(name, value)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node):
+    """A worker of xdist starts with the environment already changed."""
+    node.workerinput["environment"] = _AS_STARTED
+
+
+@pytest.fixture
+def users_environment(pytestconfig):
+    """For pip, which needs the user's own index and proxy."""
+    return getattr(pytestconfig, "workerinput", {}).get("environment", _AS_STARTED)
 
 
 @pytest.fixture

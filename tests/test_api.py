@@ -2,10 +2,12 @@
 
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from support import tools
+from support.project import Project
 
 from ordino import api
 
@@ -61,9 +63,98 @@ def test_problems_are_raised_with_their_place(folder):
 
 def test_another_tools_plan_is_explained_and_never_applied(tmp_path):
     file = min(
-        f for f in (tools.ROOT / "tests/foreign/plans").glob("*/*.tfplan") if f.stem != "failed"
+        f
+        for f in (tools.ROOT / "tests/engine/foreign/plans").glob("*/*.tfplan")
+        if f.stem != "failed"
     )
     plan = api.read_plan(file, tmp_path)
     assert plan.steps
     with pytest.raises(api.Error, match="Another tool's plan"):
         api.apply(plan)
+
+
+MEETING = """
+variable "other" {}
+module "inner" { source = "./inner" }
+resource "terraform_data" "meeting" {
+  input = {
+    name     = trimspace(file("name.txt"))
+    files    = fileset(".", "*.txt")
+    rendered = module.inner.text
+    place    = basename(abspath(path.root))
+  }
+  provisioner "local-exec" {
+    # Neither ends before the other has begun.
+    command = "touch here; timeout 60 sh -c 'until [ -e ../${var.other}/here ]; do sleep .1; done'"
+  }
+}
+output "seen" { value = terraform_data.meeting.output }
+"""
+
+
+def test_two_roots_are_planned_and_applied_at_once(tmp_path, monkeypatch):
+    for name, other in ("ab", "ba"):
+        Project(tmp_path / name).write(
+            {
+                "main.tf": MEETING,
+                "name.txt": name,
+                f"only-{name}.txt": "",
+                "terraform.tfvars": f'other = "{other}"',
+                "inner/main.tf": 'output "text" { value = templatefile("${path.module}/t", {}) }',
+                "inner/t": f"inside {name}",
+            }
+        )
+    monkeypatch.chdir(elsewhere := Project(tmp_path / "elsewhere").path)
+    with ThreadPoolExecutor() as pool:
+        plans = list(pool.map(api.plan, [tmp_path / "a", tmp_path / "b"]))
+        outputs = list(pool.map(api.apply, plans))
+    for name, output in zip("ab", outputs, strict=True):
+        assert output["seen"] == {
+            "name": name,
+            "files": ["name.txt", f"only-{name}.txt"],
+            "rendered": f"inside {name}",
+            "place": name,
+        }
+        assert not api.plan(tmp_path / name).has_changes
+    assert list(elsewhere.iterdir()) == []
+
+
+@pytest.mark.tools
+def test_each_roots_providers_work_in_its_directory(tmp_path, monkeypatch):
+    roots = [Project(tmp_path / name) for name in "ab"]
+    for root in roots:
+        root.write(f'''resource "local_file" "f" {{
+          filename = "made.txt"
+          content  = "{root.path.name}"
+        }}''')
+        root.ordino("init", f"-plugin-dir={tools.launchers()}")
+    monkeypatch.chdir(tmp_path)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda root: api.apply(api.plan(root.path)), roots))
+    assert [(root / "made.txt").read_text() for root in roots] == ["a", "b"]
+
+
+ROUNDS = """
+resource "terraform_data" "first" {}
+resource "terraform_data" "second" { for_each = toset([terraform_data.first.id]) }
+output "made" { value = length(terraform_data.second) }
+"""
+
+
+def test_later_rounds_are_applied_when_approved(project):
+    seen = []
+
+    def approve(later):
+        seen.extend(step.address.partition("[")[0] for step in later.steps)
+        return True
+
+    plan = api.plan(project.write(ROUNDS).path, allow_partial=True)
+    assert api.apply(plan, approve_round=approve) == {"made": 1}
+    assert seen == ["terraform_data.second"]
+
+
+def test_a_round_that_is_not_approved_is_left(project):
+    plan = api.plan(project.write(ROUNDS).path, allow_partial=True)
+    with pytest.raises(api.Error, match="not approved"):
+        api.apply(plan, approve_round=lambda later: False)
+    assert list(project.objects) == ["terraform_data.first"]

@@ -1,3 +1,3 @@
-from ordino._cli import main
+from ordino.cli.entry import main
 
 main()

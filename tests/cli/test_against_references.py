@@ -17,10 +17,16 @@ def references_of(story):
     return named
 
 
-@pytest.mark.parametrize(
-    ("story", "reference"),
-    [pytest.param(s, r, id=f"{s.stem}-{r}") for s in STORIES for r in references_of(s)],
-)
+def pairings():
+    """For the time's sake, the usual run plays each story against one reference, in turns."""
+    for number, story in enumerate(STORIES):
+        named = references_of(story)
+        for reference in named:
+            marks = [] if reference == named[number % len(named)] else [pytest.mark.slow]
+            yield pytest.param(story, reference, id=f"{story.stem}-{reference}", marks=marks)
+
+
+@pytest.mark.parametrize(("story", "reference"), list(pairings()))
 def test_story(story, reference, tmp_path):
     play(story.read_text(), tmp_path, reference)
 

@@ -89,24 +89,6 @@ def test_an_interrupt_stops_the_provider_and_keeps_what_was_done(project, fake, 
     assert not fake.running
 
 
-def test_a_second_interrupt_ends_the_apply_at_once(project, wait_until):
-    project.write(
-        running("first", "true") + running("held", HOLD, "input = terraform_data.first.id")
-    )
-    process = project.start("ordino", "apply", "-auto-approve")
-    try:
-        wait_until((project / "started").exists)
-        process.send_signal(signal.SIGINT)
-        assert any("Interrupted" in line for line in process.stdout)
-        process.send_signal(signal.SIGINT)
-        finish(process, status=1)
-    finally:
-        project.write({"go": ""})
-    project.ordino("state", "recover")
-    assert "status" not in project.objects["terraform_data.first"]
-    assert project.objects["terraform_data.held"]["status"] == "tainted"
-
-
 def test_a_killed_apply_loses_nothing_and_leaves_no_provider(project, fake, wait_until):
     process = project.write(HANGING).start("ordino", "apply", "-auto-approve")
     wait_until(lambda: fake.journal.count("ApplyResourceChange") == 2)

@@ -55,3 +55,19 @@ def test_a_bad_file_is_left_alone_and_the_others_are_done(project):
     assert all(part in said for part in ("a.tf line", "c.txt is left alone", "Cannot read gone"))
     texts = [(project / name).read_text() for name in ("a.tf", "b.tf", "c.txt")]
     assert texts == ["a=[\n", "b = 1\n", "c=1\n"]
+
+
+def test_query_files_are_formatted(project):
+    project.write({"a.tfquery.hcl": 'list "a" "b" {\nx=1\n}\n'})
+    assert project.ordino("fmt").out == "a.tfquery.hcl\n"
+    assert (project / "a.tfquery.hcl").read_text() == 'list "a" "b" {\n  x = 1\n}\n'
+
+
+def test_a_comment_in_another_encoding_is_read_and_kept(project):
+    project.write({"main.tf": b'# caf\xe9\nvariable "a" {\ntype=string /* \xfc */\n}\n'})
+    project.write({"terraform.tfvars": b'a = "b" // \xe9\n'}).ordino("fmt")
+    formatted = b'# caf\xe9\nvariable "a" {\n  type = string /* \xfc */\n}\n'
+    assert (project / "main.tf").read_bytes() == formatted
+    project.ordino("plan", "-out=saved")
+    project.write({"main.tf": b'# caf\xe9\nlocals { a = "# caf\xe9" }\n'})
+    assert "main.tf is not in UTF-8" in project.ordino("validate", status=1).text

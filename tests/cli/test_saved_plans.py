@@ -62,3 +62,18 @@ def test_detailed_exit_codes(project):
     project.ordino("plan", "-detailed-exitcode", status=0)
     project.write({"more.tf": 'output "o" { value = 1 }'})
     project.ordino("plan", "-detailed-exitcode", status=2)
+
+
+def test_it_is_applied_to_the_backend_that_it_was_made_for(project):
+    project.write(MAIN + 'terraform {\n  backend "local" {}\n}\n')
+    for name in ("dev", "prod"):
+        project.ordino("init", "-reconfigure", f"-backend-config=path={name}.tfstate")
+        project.ordino("plan", f"-var=v={name}", f"-out={name}.plan")
+    for name in ("dev", "prod"):
+        project.ordino("apply", "-json", f"{name}.plan")
+        assert f'"value": "{name}"' in (project / f"{name}.tfstate").read_text()
+
+
+def test_it_is_refused_in_another_workspace(planned):
+    planned.ordino("workspace", "new", "other")
+    assert 'workspace "default"' in planned.ordino("apply", "plan", status=1).text

@@ -1,9 +1,11 @@
 import json
-import subprocess
-import sys
 
-from ordino._report import Style, render_timings
-from ordino._timings import ChainStep, Timings
+import pytest
+
+from ordino.base.timings import ChainStep, Timings
+from ordino.external.backends.table import BACKENDS
+from ordino.output.style import Style
+from ordino.output.timing_report import render_timings
 
 # `slow` ends only after `quick` has, whatever the machine's speed.
 RACE = """
@@ -54,9 +56,16 @@ def test_a_long_chain_names_its_slowest_steps():
     )
 
 
-def test_version_does_not_load_the_engine(tmp_path):
-    command = [sys.executable, "-X", "importtime", "-m", "ordino", "version"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    loaded = {line.rpartition(" ")[2] for line in done.stderr.splitlines()}
-    assert "ordino._folder" in loaded
-    assert not loaded & {"asyncio", "ordino._providers", "ordino._report", "ordino._hazards"}
+@pytest.mark.parametrize("backend_type", [None, *BACKENDS])
+def test_version_loads_neither_the_engine_nor_a_client_library(project, backend_type):
+    project.write(f'terraform {{\nbackend "{backend_type}" {{}}\n}}' if backend_type else "")
+    err = project.ordino("version", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
+    loaded = {line.rpartition(" ")[2] for line in err.splitlines()}
+    assert "ordino.operations.project" in loaded
+    assert not loaded & {"ordino.external.providers", "ordino.output", "ordino.hazards"}
+    assert not {name.partition(".")[0] for name in loaded} & {
+        "asyncio",
+        "botocore",
+        "httpx",
+        "psycopg",
+    }

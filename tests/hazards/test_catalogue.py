@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from support.roots import HERE
 from support.stories import (
     CREATE_FIRST,
     block,
@@ -17,9 +18,10 @@ from support.stories import (
     with_facts,
 )
 
-from ordino._changes import Acting, Action, Phase
-from ordino._hazards import Facts, Holders
-from ordino._workflow import parse_plan, watching
+from ordino.engine.changes import Acting, Action, Phase
+from ordino.hazards import Facts, Holders
+from ordino.operations.apply import slow_destroys
+from ordino.operations.planfile.plan_file import parse_plan
 
 
 def claim(second_create):
@@ -52,7 +54,7 @@ STORIES = {
         ["create b", "update holder", "delete a"],
     ),
     "exclusive-overlap": (
-        [claim("refused")],
+        [claim("refused"), "holds_data = false"],
         named(1),
         named(2),
         ["exclusive-overlap", "inherited-create-first"],
@@ -180,13 +182,13 @@ def test_a_failed_destroy_names_what_still_holds_the_object(project):
 
 def test_a_slow_destroy_that_nothing_holds_is_put_down_to_the_remote(project, monkeypatch):
     edited(project, item("a") + item("b"), item("b")).ordino("plan", "-out=p")
-    plan = parse_plan((project / "p").read_bytes(), "p").plan
+    plan = parse_plan(HERE, (project / "p").read_bytes(), "p").plan
     remarks, watcher = [], lambda event: None
     watcher.log = remarks.append
-    monkeypatch.setattr(watching, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(slow_destroys, "PATIENCE_SECONDS", 0)
 
     async def destroy():
-        watch, doomed = watching.DestroyWatch(watcher, Holders(plan, Facts())), plan.changes[0]
+        watch, doomed = slow_destroys.DestroyWatch(watcher, Holders(plan, Facts())), plan.changes[0]
         for phase in (Phase.STARTED, Phase.FINISHED):
             watch(Acting(phase, doomed.object, Action.DELETE, doomed.before))
             await asyncio.sleep(0.01)

@@ -4,7 +4,9 @@ import json
 
 import pytest
 from support.project import Project
-from support.stories import block, codes, edited, hazards, item
+from support.stories import block, codes, edited, hazards, item, with_facts
+
+from ordino import api
 
 pytestmark = pytest.mark.tools
 
@@ -18,7 +20,7 @@ def renamed(project):
 def test_a_plan_is_all_that_is_needed(project, tmp_path):
     plan, empty = renamed(project) / "tfplan", Project(tmp_path / "empty")
     empty.env = {"PATH": ""}
-    assert "Hazards: 1 warning. 0 of 2" in empty.ordino("check", plan).out
+    assert "Hazards: 1 warning." in empty.ordino("check", plan).out
     empty.ordino("check", "-fail-on=warning", plan, status=2)
     empty.ordino("check", "-fail-on=warning", "-allow-hazard=all", plan)
     assert "2 steps" in empty.ordino("order", plan).out
@@ -44,10 +46,52 @@ def test_many_plans_make_one_report(project, tmp_path):
     plans = ["project/tfplan", "clean/tfplan"]
     text = root.ordino("check", "-fail-on=warning", *plans, status=2).text
     assert "(project/main.tf:1)" in text
-    assert "clean/tfplan Hazards: none." in text
+    assert "clean/tfplan" not in text
+    assert text.endswith("Hazards: 1 warning.")
     report = root.ordino("check", "-json", "notes", *plans, status=1).json
     assert [bool(plan["problem"]) for plan in report["plans"]] == [True, False, False]
     assert [hazard["plan"] for hazard in report["hazards"]] == ["project/tfplan"]
+
+
+ALLOW = '[[allow]]\nhazard = "all"\naddress = "terraform_data.a"\nreason = "Agreed."\n'
+
+
+def test_each_plan_has_the_settings_of_its_own_stack(project, tmp_path, monkeypatch):
+    renamed(project)
+    lenient = project.copy("lenient").write({".ordino.toml": ALLOW})
+    with_facts(project, "holds_data = true").write(
+        {"out/tfplan": (project / "tfplan").read_bytes()}
+    )
+    root = Project(tmp_path).write({".git/HEAD": "", "main.tf": "", ".ordino.toml": ALLOW})
+    (strict,), (allowed,) = hazards(project, "tfplan"), hazards(lenient, "tfplan")
+    assert (strict["severity"], allowed["severity"]) == ("error", "warning")
+    assert hazards(root, "project/tfplan", "lenient/tfplan") == [strict, allowed]
+    root.ordino("check", "project/out/tfplan", status=2)
+    assert root.ordino("order", "-json", "project/tfplan").json == (
+        project.ordino("order", "-json", "tfplan").json
+    )
+    assert root.ordino("why", "-plan=project/tfplan", "terraform_data.a").out == (
+        project.ordino("why", "-plan=tfplan", "terraform_data.a").out
+    )
+    assert "nothing to edit" in project.ordino("fix", "-plan=../lenient/tfplan").out
+    assert "Edited 1 file" in root.ordino("fix", "-auto-approve", "-plan=project/out/tfplan").out
+    assert "moved" in (project / "main.tf").read_text()
+    monkeypatch.chdir(root.path)
+    assert [each.severity for each in api.read_plan("project/tfplan").hazards] == ["error"]
+
+
+def test_an_own_plan_has_its_stacks_allowances(project, tmp_path):
+    edited(project, item("a", "input = 7"), item("b", "input = 7")).ordino("plan", "-out=tfplan")
+    command = "check", "-fail-on=warning", "project/tfplan"
+    Project(tmp_path).ordino(*command, status=2)
+    project.write({".ordino.toml": ALLOW})
+    assert "Agreed." in Project(tmp_path).ordino(*command).text
+
+
+def test_a_plan_without_its_module_has_the_working_directorys_settings(project, tmp_path):
+    kept = Project(tmp_path / "kept").write({"tfplan": (renamed(project) / "tfplan").read_bytes()})
+    elsewhere = with_facts(Project(tmp_path / "elsewhere"), "holds_data = true")
+    assert [each["severity"] for each in hazards(elsewhere, kept / "tfplan")] == ["error"]
 
 
 def test_a_plan_that_failed_is_never_clean(project):
@@ -67,7 +111,7 @@ def reports(project, plan, address):
     found = [project.ordino("check", *form, plan).out for form in ([], ["-json"], ["-sarif"])]
     found.append(project.ordino("order", "-markdown", "-html=page.html", plan).out)
     found.append(project.ordino("why", f"-plan={plan}", address).out)
-    found.append(project.ordino("fix", f"-plan={plan}", stdin="no\n", status=1).out)
+    found.append(project.ordino("fix", f"-plan={plan}", address, stdin="no\n", status=1).out)
     return [*found, (project / "page.html").read_text()]
 
 

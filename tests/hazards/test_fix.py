@@ -1,8 +1,11 @@
 """`ordino fix`"""
 
 import codecs
+from functools import partial
+from resource import RLIMIT_FSIZE, setrlimit
 
 import pytest
+from support.project import finish
 from support.stories import CREATE_FIRST, block, call, edited, item, published, with_facts
 
 RENAMED = '# About b.\nresource "terraform_data"   "b" {\n\tinput =   "one" // why\n}\n'
@@ -110,3 +113,52 @@ def test_an_allowed_hazard_is_left_alone(project):
     edited(project, item("a", 'input = "one"', CREATE_FIRST), RENAMED)
     result = project.ordino("fix", "-auto-approve", "-allow-hazard=rename-without-moved")
     assert "nothing to edit" in result.text
+
+
+def test_an_edit_that_costs_another_object_is_left_out(project):
+    """Once the twin is moved it is updated, and only an update fires the trigger."""
+
+    def story(name, size, other):
+        twin = item(name, 'triggers_replace = "same"', f'input = "{size}"')
+        watcher = item("watcher", f"lifecycle {{ replace_triggered_by = [terraform_data.{name}] }}")
+        return twin + watcher + item(other, 'triggers_replace = "apart"')
+
+    after = story("new", "large", "b")
+    result = edited(project, story("old", "small", "a"), after).ordino("fix", "-auto-approve")
+    assert "also destroy or replace terraform_data.watcher" in result.text
+    assert (project / "main.tf").read_text() == after + MOVED
+
+
+@pytest.mark.tools
+def test_a_generated_secret_is_moved_only_when_it_is_named(project):
+    before, after = (block(f'resource "random_password" "{n}"', "length = 20") for n in "ab")
+    project.write(before + item("a", 'input = "one"')).init()
+    project.apply()
+    project.write(after + RENAMED)
+    assert "ordino fix random_password.b" in project.ordino("check").text
+    named = project.copy("named")
+    project.ordino("fix", "-auto-approve")
+    assert (project / "main.tf").read_text() == after + RENAMED + MOVED
+    named.ordino("fix", "-auto-approve", "random_password.b")
+    moved = MOVED.replace("terraform_data", "random_password")
+    assert (named / "main.tf").read_text() == after + RENAMED + moved
+
+
+def test_a_write_that_fails_leaves_the_file_whole(project):
+    long = RENAMED + "# Work that is not committed.\n" * 1000
+    edited(project, item("a", 'input = "one"'), long)
+    full_disk = partial(setrlimit, RLIMIT_FSIZE, (8192, 8192))
+    result = finish(project.start("ordino", "fix", "-auto-approve", preexec_fn=full_disk), 1)
+    assert "main.tf: File too large" in result.text
+    assert (project / "main.tf").read_text() == long
+    assert not list(project.path.glob(".ordino-*"))
+
+
+def test_a_link_and_a_mode_stay(project):
+    edited(project, item("a", 'input = "one"'), {"main.tf": None, "kept/real.txt": RENAMED})
+    real = project / "kept/real.txt"
+    real.chmod(0o640)
+    (project / "main.tf").symlink_to(real)
+    project.ordino("fix", "-auto-approve")
+    assert (project / "main.tf").is_symlink()
+    assert (real.read_text(), real.stat().st_mode & 0o777) == (RENAMED + MOVED, 0o640)

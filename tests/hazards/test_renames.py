@@ -4,10 +4,11 @@ import json
 import re
 
 import pytest
+from support.roots import HERE
 from support.stories import block, call, edited, hazards, item, with_facts
 
-from ordino._hazards import Facts, Reviewer, twins
-from ordino._workflow import parse_plan
+from ordino.hazards import Facts, Reviewer, twins
+from ordino.operations.planfile.plan_file import parse_plan
 
 PART = item("a", 'input = "one"') + item("b", "triggers_replace = terraform_data.a.id")
 TWO = item("p", 'input = "p"') + item("q", 'input = "q"')
@@ -57,8 +58,8 @@ STORIES = {
     ),
     "likely_parent_of_an_exact_child": (
         family("", "small"),
-        family("2", "large"),
-        ["child > child2", "parent > parent2"],
+        family("_b", "large"),
+        ["child > child_b", "parent > parent_b"],
     ),
     "lifecycle_is_no_argument": (
         item("a", 'input = "flagged"'),
@@ -84,6 +85,12 @@ STORIES = {
         item("a", 'input = "dropped"', 'triggers_replace = "stays"'),
         item("b", 'triggers_replace = "stays"'),
         ["a > b"],
+    ),
+    "rotation_by_number": (item("key_v1", 'input = "r"'), item("key_v2", 'input = "r"'), []),
+    "one_leaves_and_another_joins": (
+        item("user", 'for_each = toset(["alice"])', 'input = "member"'),
+        item("user", 'for_each = toset(["bob"])', 'input = "member"'),
+        [],
     ),
     "nothing_in_common": (item("a", 'input = "this"'), item("b", 'input = "that"'), []),
     "replacement": (item("a", "triggers_replace = 41"), item("a", "triggers_replace = 42"), []),
@@ -168,13 +175,15 @@ def test_the_provider_is_asked_whether_an_edit_is_in_place(project):
         child = [f"triggers_replace = terraform_data.parent{suffix}.id", f'input = "{size} leaf"']
         return item(f"parent{suffix}", 'input = "net"') + item(f"child{suffix}", *child)
 
-    found = hazards(edited(with_facts(project), tree("", "small"), tree("2", "large")))
+    found = hazards(edited(with_facts(project), tree("", "small"), tree("_b", "large")))
     assert ["likely" in hazard["summary"] for hazard in found] == [True, False]
     assert "but for input, which" in found[0]["causes"][0]["text"]
 
 
 def test_several_renames_read_as_one_report(project):
     text = edited(project, TWO, TWO.replace('" "', '" "new_')).ordino("check").text
+    assert (text.count("Hazard:"), text.count("moved {")) == (1, 1)
+    text = project.ordino("check", "-verbose").text
     assert (text.count("Hazard:"), text.count("moved {")) == (1, 2)
 
 
@@ -212,13 +221,15 @@ def test_many_renames_are_not_compared_pair_by_pair(
         )
     saved_state(with_facts(project, 'in_place = ["input"]').write("".join(blocks)), stored)
     project.ordino("plan", "-out=saved", "-refresh=false")
-    plan = parse_plan((project / "saved").read_bytes(), "saved").plan
+    plan = parse_plan(HERE, (project / "saved").read_bytes(), "saved").plan
 
     comparisons, compare = [], twins.Sketch.differences
     monkeypatch.setattr(
         twins.Sketch, "differences", lambda *a: comparisons.append(1) or compare(*a)
     )
-    review = Reviewer(facts=Facts([str(project / "facts.toml")]), repairs=False).review(plan)
+    review = Reviewer(facts=Facts([str(project / "facts.toml")]), runs_safe_order=False).review(
+        plan
+    )
     pairs = {tuple(f"terraform_data.{side}{n}" for side in ("old", "new")) for n in range(size)}
-    assert {hazard.addresses for hazard in review.hazards} == pairs
+    assert {tuple(map(str, hazard.addresses)) for hazard in review.hazards} == pairs
     assert len(comparisons) <= 2 * size

@@ -11,6 +11,7 @@ from support.stories import (
     edited,
     hazards,
     item,
+    provisioner,
     steps,
     with_facts,
 )
@@ -94,12 +95,54 @@ def test_what_was_listed_as_at_risk_may_go(project):
     assert list(project.objects) == ["terraform_data.first", 'terraform_data.second["n"]']
 
 
-def test_auto_approve_stops_before_an_unlisted_replacement(project):
-    before = TWO_ROUNDS + item("last", "triggers_replace = keys(terraform_data.second)")
-    old = edited(project, before, before.replace('"k"', '"n"')).objects["terraform_data.last"]
-    result = project.apply(status=1)
-    assert "did not list as possible: terraform_data.last" in result.text
-    assert project.objects["terraform_data.last"] == old
+def many(value):
+    """More objects than any list shows in short, and one that only follows from them."""
+    keys = f'input = [for n in range(40) : "{value}${{n}}"]'
+    each = item("second", "for_each = toset(terraform_data.first.output)")
+    return (
+        item("first", keys) + each + item("last", "triggers_replace = keys(terraform_data.second)")
+    )
+
+
+def test_every_format_names_all_that_a_later_round_may_take(project):
+    edited(project, many("k"), many("n")).ordino("plan", "-out=p", "-allow-partial")
+    at_risk = [at for at in project.objects if at != "terraform_data.first"]
+    assert len(at_risk) == 41
+    project.ordino("order", "-html=page.html", "p")
+    texts = [
+        *(project.ordino(*words).out for words in (["plan"], ["show", "p"], ["order"], ["check"])),
+        project.ordino("check", "-markdown", "p").out,
+        project.ordino("check", "-sarif").json["runs"][0]["results"][0]["message"]["text"],
+        (project / "page.html").read_text().replace("\\", ""),
+    ]
+    for text in texts:
+        assert [at for at in at_risk if at not in text] == []
+    assert all("up to 41 to destroy" in text for text in texts[:2] + texts[4:])
+    documents = [project.ordino(word, "-json", "p").json for word in ("show", "order")]
+    for document in (*documents, *project.ordino("check", "-json").json["plans"]):
+        assert sorted(each["address"] for each in document["at_risk"]) == sorted(at_risk)
+    events = project.ordino("plan", "-json").events
+    named = [e["change"]["resource"]["addr"] for e in events if e["type"] == "at_risk"]
+    (summary,) = (event["changes"] for event in events if event["type"] == "change_summary")
+    assert (sorted(named), summary["remove"], summary["at_risk"]) == (sorted(at_risk), 41, 41)
+    assert "41 destroyed" in project.apply().text
+
+
+def test_a_later_round_takes_what_may_hold_data_only_when_told_to(project):
+    edited(with_facts(project), TWO_ROUNDS, TWO_ROUNDS.replace('"k"', '"n"'))
+    other = project.copy("other")
+    assert "-allow-hazard=unknown-keys" in project.apply(status=1).text
+    assert 'terraform_data.second["k"]' in project.objects
+    other.apply("-allow-hazard=unknown-keys")
+    assert list(other.objects) == ["terraform_data.first", 'terraform_data.second["n"]']
+
+
+def test_a_first_round_replaces_what_may_hold_data_only_when_told_to(project):
+    before, after = (first("k", f"triggers_replace = {n}") + keyed("second", "first") for n in "12")
+    state = edited(with_facts(project), before, after).state
+    assert "Stopped by a hazard" in project.apply(status=1).text
+    assert project.state == state
+    assert "1 destroyed" in project.apply("-allow-hazard=unknown-keys").text
 
 
 def test_what_always_changes_is_changed_once(project):
@@ -115,14 +158,38 @@ def test_replace_holds_in_whichever_round_has_the_object(project):
     assert steps(result) == [f"{verb} {name}" for name in names for verb in ("delete", "create")]
 
 
-def test_a_trigger_fires_across_rounds(project):
-    watcher = keyed("second", "first", "lifecycle { replace_triggered_by = [terraform_data.v] }")
-    before, after = (
-        first("k", f"triggers_replace = {n}") + item("v", f"input = {n}") for n in "12"
+@pytest.fixture
+def watching(project):
+    """The trigger fires in the first round, and what watches it waits for the second."""
+    lines = (
+        "lifecycle { replace_triggered_by = [terraform_data.v] }",
+        provisioner("touch bye", "destroy"),
     )
-    edited(project, before + watcher, after + watcher)
-    project.ordino("plan", "-out=p", "-allow-partial", status=1)
-    assert 'create terraform_data.second["k"]' in steps(project.apply("-json"))
+    before, after = (
+        first("k", f"triggers_replace = {n}")
+        + item("v", f"input = {n}")
+        + keyed("second", "first", *lines)
+        for n in "12"
+    )
+    return edited(project, before, after)
+
+
+REMADE = [f'{verb} terraform_data.second["k"]' for verb in ("delete", "create")]
+
+
+def test_a_trigger_fires_across_rounds(watching):
+    assert steps(watching.apply("-json"))[-2:] == REMADE
+    assert (watching / "bye").exists()
+    watching.ordino("plan", "-detailed-exitcode")
+
+
+@pytest.mark.parametrize("engine", ["ordino", pytest.param("tofu", marks=pytest.mark.tools)])
+def test_a_trigger_is_not_forgotten_by_the_next_command(watching, engine):
+    watching.ordino("plan", "-out=p", "-allow-partial")
+    watching.ordino("apply", "p")
+    assert "replace_triggered_by" in watching.ordino("plan").text
+    assert steps(watching.apply("-json", engine=engine)) == REMADE
+    watching.ordino("plan", "-detailed-exitcode")
 
 
 def test_an_old_object_outlives_the_round_of_its_dependents(project):
@@ -191,7 +258,11 @@ def test_a_read_after_a_create_first_replacement_replaces_nothing(project):
 
 
 def test_a_create_waits_for_the_round_that_destroys_what_is_in_its_way(project):
-    with_facts(project, 'claims = [{ attributes = ["input"], second_create = "refused" }]')
+    with_facts(
+        project,
+        'claims = [{ attributes = ["input"], second_create = "refused" }]',
+        "holds_data = false",
+    )
     old = item("old", 'input = "name"', "triggers_replace = 1")
     user = keyed("second", "first", "depends_on = [terraform_data.old]")
     new = item("new", 'input = "name"', "triggers_replace = 2")

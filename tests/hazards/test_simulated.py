@@ -6,12 +6,13 @@ ORDINO_TEST_SEEDS=1000:3000 tries other seeds than the usual ones.
 import os
 
 import pytest
-from hazards.simulated.remote import KINDS, pointers
+from hazards.simulated.kinds import KINDS
+from hazards.simulated.remote import pointers
 from hazards.simulated.trials import FACTS, Story
 
-from ordino._changes import Action, Reason
-from ordino._hazards import Code, Level
-from ordino._order import StepAction, unordered
+from ordino.engine.changes import Action, Reason
+from ordino.engine.order import StepAction, unordered
+from ordino.hazards import Code, Level
 
 SEEDS = range(*map(int, os.environ.get("ORDINO_TEST_SEEDS", "0:150").split(":")))
 RACES = (Code.DESTROY_IN_USE, Code.EXCLUSIVE_OVERLAP, Code.SAME_OBJECT_REMOVED)
@@ -45,7 +46,8 @@ def is_acyclic_or_refused(story, review):
 def departs_only_for_a_hazard(story, review):
     reference = story.reference.review
     assert review.reference_order == reference.order
-    if not any(hazard.repaired for hazard in review.hazards):
+    # A way past a cycle that may lose data is planned, and then waits for the user's word.
+    if not any(h.repaired or (h.repairable and h.code is Code.CYCLE) for h in review.hazards):
         assert review.order == reference.order
         assert review.plan.changes == story.plan.changes
 
@@ -99,7 +101,7 @@ def ends_as_configured(story, safe):
 def stores_what_the_reference_would(story, safe):
     """Where state entries were moved, the reference is given the same moves."""
     if safe.moved:
-        review = story.world.review(safe.moved, repairs=False)
+        review = story.world.review(safe.moved, runs_safe_order=False)
         ends = [] if review.plan.errored else [story.world.apply(review.plan, review.order)]
     else:
         ends = story.reference.ends

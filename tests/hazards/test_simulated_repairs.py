@@ -6,8 +6,8 @@ from hazards.simulated.crowds import resource
 from hazards.simulated.remote import Harm
 from hazards.simulated.world import KnownFacts, World
 
-from ordino._hazards import Code, Level
-from ordino._hazards.evidence import Evidence
+from ordino.hazards import Code, Level
+from ordino.hazards.evidence.plan_index import Evidence
 
 
 def play(before, after, facts=None):

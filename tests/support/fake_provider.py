@@ -5,8 +5,8 @@ import shlex
 import sys
 from pathlib import Path
 
-from ordino._addresses import ProviderSource
-from ordino._providers.packages import PLATFORM
+from ordino.base.addresses import ProviderSource
+from ordino.external.install.providers.provider_packages import PLATFORM
 
 SOURCE = ProviderSource("example.com", "test", "fake")
 SERVER = Path(__file__).with_name("fake_provider_server.py")

@@ -168,6 +168,8 @@ def misbehave(fault, thing):
         case "hang":
             stopped.wait()
             return pack((3, problem(1, "Stopped")))
+        case "ignore-stop":
+            threading.Event().wait(120)
         case "noisy":
             for _ in range(64):
                 os.write(1, b"out " * 4096 + b"\n")

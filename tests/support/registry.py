@@ -11,7 +11,7 @@ import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
-from ordino._providers.packages import PLATFORM
+from ordino.external.install.providers.provider_packages import PLATFORM
 
 PLATFORMS = (PLATFORM, "plan9_mips")
 MIRRORED = "mirrored.invalid"
@@ -55,8 +55,9 @@ def _sha256(data):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         path = self.path.partition("?")[0]
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.requests.append((path, self.headers["Authorization"]))
-        answer = self.server.routes.get(path, Answer(404))
+        answer = self.server.routes.get(path, self.server.otherwise)
         if callable(answer):
             answer = answer(self)
         if isinstance(answer, dict):
@@ -67,11 +68,17 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in {"Content-Length": len(answer.body), **answer.headers}.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(answer.body)
+        if self.command != "HEAD":
+            self.wfile.write(answer.body)
+
+    do_POST = do_PUT = do_PATCH = do_DELETE = do_GET  # noqa: N815
 
     def do_HEAD(self):
-        self.send_response(200)
-        self.end_headers()
+        if self.path.startswith("/v2/"):
+            self.do_GET()
+        else:
+            self.send_response(200)
+            self.end_headers()
 
     def log_message(self, *_):
         pass
@@ -79,6 +86,9 @@ class _Handler(BaseHTTPRequestHandler):
 
 class Registry(ThreadingHTTPServer):
     """`routes` maps a path to bytes, JSON data, an `Answer`, or a function that gives one."""
+
+    otherwise = Answer(404)
+    request_queue_size = 64
 
     def __init__(self, authority):
         super().__init__(("127.0.0.1", 0), _Handler)

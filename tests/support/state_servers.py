@@ -32,6 +32,9 @@ class StateServer(ThreadingHTTPServer):
         self.fault = lambda method: None
         self.guard = threading.Lock()
 
+    def handle_error(self, *_):
+        """A client that refuses the certificate hangs up."""
+
     def answer(self, method, query, headers, body):
         self.requests.append((method, headers))
         if status := self.fault(method):
@@ -89,7 +92,7 @@ def http_server(tls=None):
 
 
 @contextmanager
-def postgres():
+def postgres(certificate=None):
     """Gives the URL of an empty database."""
     import psycopg
 
@@ -129,6 +132,11 @@ def postgres():
             "-p",
             str(port),
         ]
+        if certificate:
+            certificate.private_key_and_cert_chain_pem.write_to_path(key := Path(folder, "tls.pem"))
+            key.chmod(0o600)
+            shutil.chown(key, options.get("user", os.getuid()))
+            serve += ["-l", f"--ssl_cert_file={key}", f"--ssl_key_file={key}"]
         with subprocess.Popen(serve, stderr=subprocess.DEVNULL, **options) as server:
             try:
                 url = f"postgres://test@127.0.0.1:{port}/postgres?sslmode=disable"

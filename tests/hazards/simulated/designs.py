@@ -3,15 +3,22 @@
 from collections import defaultdict
 from itertools import count
 
-from hazards.simulated.remote import KINDS
+from hazards.simulated.kinds import KINDS, SIMPLE_KINDS
 from msgspec import Struct
 
 
 class Link(Struct):
     target: "Block"
     argument: str
-    """`uses` changes in place, `parents` forces a replacement, `depends_on` holds nothing."""
+    """`uses` changes in place, `parents` forces a replacement, `depends_on` holds nothing.
+
+    So does `replace_triggered_by`. `keys` makes a `for_each` wait for the target's ids, and `read`
+    takes the image from a data source that depends on the target.
+    """
     is_to_first: bool = False
+    attribute: str = "id"
+    is_by_value: bool = False
+    """Whether it spells the target's first name out, and so does not wait for it."""
 
 
 class Block(Struct, eq=False):
@@ -25,6 +32,14 @@ class Block(Struct, eq=False):
     note: int = 0
     create_first: bool = False
     links: list[Link] = []
+    provisioners: tuple[str, ...] = ()
+    """The `when` of each."""
+    epoch: str | None = None
+    """For a single object, a `for_each` key that no argument uses."""
+
+    @property
+    def kind(self):
+        return KINDS[self.type]
 
     @property
     def local_address(self):
@@ -34,39 +49,39 @@ class Block(Struct, eq=False):
     def address(self):
         return f"module.{self.module}.{self.local_address}" if self.module else self.local_address
 
-    def ids(self, is_to_first=False):
-        if not self.repetition:
-            return f"[{self.local_address}.id]"
-        if is_to_first:
+    def values(self, attribute, is_to_first):
+        if not self.repetition and not self.epoch:
+            return f"[{self.local_address}.{attribute}]"
+        if self.repetition and is_to_first:
             key = 0 if self.repetition == "count" else f'"{self.names[0]}"'
-            return f"[{self.local_address}[{key}].id]"
-        return f"[for each in {self.local_address} : each.id]"
+            return f"[{self.local_address}[{key}].{attribute}]"
+        return f"[for each in {self.local_address} : each.{attribute}]"
 
 
 class Design:
     """A block links only to those before it, so the references never form a loop."""
 
-    def __init__(self, random):
+    def __init__(self, random, kinds=SIMPLE_KINDS, sizes=(2, 6)):
         self._random = random
         self._numbers = count()
         self._moves = {}
         self._former = {}
         self.blocks = []
         # Few types in one design, or objects would seldom be in each other's way.
-        self._types = random.sample(list(KINDS), random.randint(2, 4))
-        for _ in range(random.randint(2, 6)):
+        self._types = random.sample(list(kinds), random.randint(2, 4))
+        for _ in range(random.randint(*sizes)):
             self.add()
 
-    def edit(self):
-        """Makes one to four edits, and returns their names."""
+    def edit(self, most=4):
+        """Makes at least one edit, and returns their names."""
         self._moves = {}
         self._former = {block: block.address for block in self.blocks}
-        edits = self._random.choices(_EDITS, k=self._random.randint(1, 4))
+        edits = self._random.choices(_EDITS, k=self._random.randint(1, most))
         for each in edits:
             each(self, self._random.choice(self.blocks))
         return [each.__name__ for each in edits]
 
-    def _fresh(self, prefix):
+    def fresh(self, prefix):
         return f"{prefix}{next(self._numbers)}"
 
     def _link(self, block):
@@ -81,8 +96,8 @@ class Design:
         repetition = random.choice([None, None, "count", "for_each"])
         block = Block(
             type=random.choice(self._types),
-            label=self._fresh("b"),
-            names=[self._fresh("n") for _ in range(random.randint(1, 3) if repetition else 1)],
+            label=self.fresh("b"),
+            names=[self.fresh("n") for _ in range(random.randint(1, 3) if repetition else 1)],
             repetition=repetition,
             module=random.choice([None, None, None, "m", "k"]),
             create_first=random.random() < 0.15,
@@ -99,7 +114,7 @@ class Design:
                 other.links = [link for link in other.links if link.target is not block]
 
     def rename(self, block):
-        block.label = self._fresh("b")
+        block.label = self.fresh("b")
 
     def move(self, block):
         self._random.choice([self.rename, self.change_module])(block)
@@ -110,7 +125,7 @@ class Design:
         block.module = self._random.choice([m for m in (None, "m", "k") if m != block.module])
 
     def rename_module(self, block):
-        old, new = block.module, self._fresh("m")
+        old, new = block.module, self.fresh("m")
         for each in self.blocks:
             if old and each.module == old:
                 each.module = new
@@ -119,7 +134,7 @@ class Design:
         block.image += 1
 
     def replace_by_name(self, block):
-        block.names[0] = self._fresh("n")
+        block.names[0] = self.fresh("n")
 
     def update(self, block):
         block.note += 1
@@ -128,7 +143,7 @@ class Design:
         if len(block.names) > 1 and self._random.random() < 0.6:
             del block.names[0]
         elif block.repetition:
-            block.names.insert(0, self._fresh("n"))
+            block.names.insert(0, self.fresh("n"))
 
     def shrink(self, block):
         del block.names[max(1, len(block.names) - 1) :]
@@ -158,15 +173,21 @@ class Design:
             self.blocks.insert(0, block)
             target.links.append(Link(block, "uses"))
 
-    def files(self):
-        """The text of the configuration, by the names of its files."""
+    def files(self, *, knows_keys=False):
+        """The text of the configuration, by the names of its files.
+
+        With `knows_keys` it means the same, but no `for_each` is unknown when it is planned.
+        """
         texts, arguments = defaultdict(str), defaultdict(str)
 
         def value(block, link):
             target = link.target
+            if link.is_by_value:
+                return f'["{target.names[0]}"]'
+            ids = target.values(link.attribute, link.is_to_first)
             if target.module == block.module:
-                return target.ids(link.is_to_first)
-            name, ids = self._fresh("v"), target.ids(link.is_to_first)
+                return ids
+            name = self.fresh("v")
             if target.module:
                 texts[target.module] += f'output "{name}" {{ value = {ids} }}\n'
                 ids = f"module.{target.module}.{name}"
@@ -177,20 +198,12 @@ class Design:
             return f"var.{name}"
 
         for block in self.blocks:
-            lines = [*_naming(block), f'image = "i{block.image}"', f'note = "t{block.note}"']
-            for argument in ("uses", "parents"):
-                if ids := [value(block, link) for link in block.links if link.argument == argument]:
-                    lines.append(f"{argument} = concat({', '.join(ids)})")
-            if awaited := [
-                link.target.local_address
-                for link in block.links
-                if link.argument == "depends_on" and link.target.module == block.module
-            ]:
-                lines.append(f"depends_on = [{', '.join(awaited)}]")
-            if block.create_first:
-                lines.append("lifecycle { create_before_destroy = true }")
-            body = "".join(f"  {line}\n" for line in lines)
-            texts[block.module] += f'resource "{block.type}" "{block.label}" {{\n{body}}}\n'
+            linked = {
+                argument: f"concat({', '.join(ids)})"
+                for argument in ("uses", "parents", "keys", "read")
+                if (ids := [value(block, e) for e in block.links if e.argument == argument])
+            }
+            texts[block.module] += _text(block, linked, knows_keys)
         root = texts.pop(None, "")
         for module in texts:
             root += f'module "{module}" {{\n  source = "./{module}"\n{arguments[module]}}}\n'
@@ -200,13 +213,53 @@ class Design:
         return {"main.tf": root} | {f"{module}/main.tf": text for module, text in texts.items()}
 
 
-def _naming(block):
+def _text(block, linked, knows_keys):
+    """`linked` has the expression for each argument of its links."""
+    repetition, name = _naming(block, linked.get("keys"), knows_keys)
+    lines = [*repetition, f'note = "t{block.note}"']
+    if not block.kind.is_secret:
+        lines.append(f"name = {name}")
+    image, source = f"i{block.image}", ""
+    if "read" in linked:
+        source = f'data "sim_plain" "{block.label}" {{ uses = {linked["read"]} }}\n'
+        image += f"${{substr(data.sim_plain.{block.label}.id, 0, 1)}}"
+    lines.append(f'image = "{image}"')
+    lines += [f"{each} = {linked[each]}" for each in ("uses", "parents") if each in linked]
+    lines += _neighbours(block, "depends_on")
+    flag = ["create_before_destroy = true"] * block.create_first
+    if lifecycle := flag + _neighbours(block, "replace_triggered_by"):
+        lines += _nested("lifecycle", lifecycle)
+    for when in block.provisioners:
+        command = f'command = "echo {when} ${{self.name}} >>provisioned"'
+        lines += _nested('provisioner "local-exec"', [f"when = {when}", command])
+    return source + "\n".join(_nested(f'resource "{block.type}" "{block.label}"', lines)) + "\n"
+
+
+def _nested(header, lines):
+    return [f"{header} {{", *(f"  {line}" for line in lines), "}"]
+
+
+def _neighbours(block, argument):
+    """These arguments cannot reach into another module."""
+    addresses = [
+        link.target.local_address
+        for link in block.links
+        if link.argument == argument and link.target.module == block.module
+    ]
+    return [f"{argument} = [{', '.join(addresses)}]"] if addresses else []
+
+
+def _naming(block, awaited, knows_keys):
+    """The lines that repeat it, and the expression for its name."""
     names = str(block.names).replace("'", '"')
     if block.repetition == "count":
-        return [f"count = {len(block.names)}", f"name = {names}[count.index]"]
+        return [f"count = {len(block.names)}"], f"{names}[count.index]"
     if block.repetition == "for_each":
-        return [f"for_each = toset({names})", "name = each.key"]
-    return [f'name = "{block.names[0]}"']
+        if awaited:
+            measured = awaited if knows_keys else f'join("", {awaited})'
+            names = f"[for name in {names} : name if length({measured}) > 0]"
+        return [f"for_each = toset({names})"], "each.key"
+    return [f'for_each = toset(["{block.epoch}"])'] if block.epoch else [], f'"{block.names[0]}"'
 
 
 _EDITS = [

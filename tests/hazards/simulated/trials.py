@@ -4,12 +4,13 @@ from functools import cached_property
 from random import Random
 
 from hazards.simulated.designs import Design
-from hazards.simulated.remote import KINDS, Harm
+from hazards.simulated.kinds import SIMPLE_KINDS
+from hazards.simulated.remote import Harm
 from hazards.simulated.world import KnownFacts, World
 from msgspec.structs import replace
 
-from ordino._dialect import OPENTOFU, TERRAFORM
-from ordino._order import StepAction
+from ordino.base.dialect import OPENTOFU, TERRAFORM
+from ordino.engine.order import StepAction
 
 FACTS = ("all", "none", "some")
 
@@ -26,7 +27,7 @@ class Story:
             design.edit()
             self.history.append(design.files())
             outages = {random.randrange(6)}
-            review = world.review(world.plan(self.history[-1]), repairs=False)
+            review = world.review(world.plan(self.history[-1]), runs_safe_order=False)
             if review.order.is_cyclic:
                 self.history.pop()
             else:
@@ -39,11 +40,11 @@ class Story:
             self.history.append(design.files())
         self.world, self.files = world, self.history[-1]
         self.plan = world.plan(self.files)
-        self.known = {"all": KINDS, "none": (), "some": random.sample(list(KINDS), 3)}
+        self.known = {"all": SIMPLE_KINDS, "none": (), "some": random.sample([*SIMPLE_KINDS], 3)}
 
     @cached_property
     def reference(self):
-        return Runs(self, self.world.review(self.plan, repairs=False))
+        return Runs(self, self.world.review(self.plan, runs_safe_order=False))
 
     def safe(self, facts):
         replanned = []

@@ -5,28 +5,37 @@ import heapq
 import json
 from unittest.mock import patch
 
-from hazards.simulated.remote import KINDS, Harm, Providers, Remote
-from msgspec import Struct
+from hazards.simulated.kinds import KINDS
+from hazards.simulated.provider import Providers
+from hazards.simulated.remote import Harm, Remote
+from msgspec import Struct, convert
 from msgspec.structs import replace
+from support.roots import HERE
 
-from ordino._apply import Applier
-from ordino._changes import PlanOptions
-from ordino._config import load
-from ordino._diagnostics import Diagnostics, SourceFile
-from ordino._dialect import OPENTOFU, Dialect
-from ordino._hazards import Reviewer
-from ordino._plan import Planner
-from ordino._scope import Inputs
-from ordino._state import State
+from ordino.base.diagnostics import Diagnostics, SourceFile
+from ordino.base.dialect import OPENTOFU, Dialect
+from ordino.engine.apply import Applier
+from ordino.engine.changes import PlanOptions, Rearrangement
+from ordino.engine.plan import Planner
+from ordino.engine.scope import Inputs
+from ordino.external.state import State
+from ordino.hazards import Reviewer
+from ordino.hazards.evidence.facts import Facts, Knowledge
+from ordino.hazards.evidence.type_facts import TypeFacts
+from ordino.language.config import load
 
 _INPUTS = Inputs(variables={}, timestamp="2030-01-01T00:00:00Z", start_directory=".")
 
 
-class KnownFacts:
-    """The truth about some of the types, and nothing about the rest."""
+class KnownFacts(Facts):
+    """The truth about some of the types, and nothing about the rest. `lies` go by type."""
 
-    def __init__(self, type_names=KINDS):
-        self.of = {name: KINDS[name].facts for name in type_names}.get
+    def __init__(self, type_names=KINDS, **lies):
+        tables = {name: KINDS[name].facts | lies.get(name, {}) for name in type_names}
+        self.about = {
+            name: Knowledge(convert(table, TypeFacts), dict.fromkeys(table, ("simulated",)))
+            for name, table in tables.items()
+        }.get
 
 
 class _Unsaved:
@@ -85,44 +94,48 @@ class World(Struct, frozen=True):
     def load(self, files):
         files = {"main.tf": files} if isinstance(files, str) else files
         sources = {name: SourceFile(name, text) for name, text in files.items()}
-        return load(self.dialect, Diagnostics(), sources)
+        return load(HERE, self.dialect, Diagnostics(), sources)
 
     def plan(self, files, **options):
-        return self._plan(self.load(files), PlanOptions(**options), {})
+        return self._plan(self.load(files), PlanOptions(**options), Rearrangement())
 
-    def _plan(self, configuration, options, moves):
+    def _plan(self, configuration, options, rearrangement):
         planner = Planner(
             configuration=configuration,
             options=options,
             inputs=_INPUTS,
-            repair_moves=moves,
+            rearrangement=rearrangement,
             **_surroundings(Remote(self.objects)),
         )
         plan = asyncio.run(planner.plan(self.state or State()))
         planner.diagnostics.raise_errors()
         return plan
 
-    def review(self, plan, facts=None, *, repairs=True, replanned=None):
+    def review(self, plan, facts=None, *, runs_safe_order=True, replanned=None):
         """`replanned` collects the plans that were made with moved state entries."""
         replanned = [] if replanned is None else replanned
 
-        def replan(moves):
-            replanned.append(self._plan(plan.configuration, plan.options, moves))
+        def replan(asked):
+            replanned.append(self._plan(plan.configuration, plan.options, asked))
             return replanned[-1]
 
         def trial(moves):
-            moved = self._plan(plan.configuration, PlanOptions(), moves)
+            moved = self._plan(plan.configuration, PlanOptions(), Rearrangement(moves=moves))
             return {change.address: change.action for change in moved.changes}
 
         facts = facts or KnownFacts()
-        return Reviewer(facts=facts, repairs=repairs, trial=trial, replan=replan).review(plan)
+        return Reviewer(
+            facts=facts, runs_safe_order=runs_safe_order, trial=trial, replan=replan
+        ).review(plan)
 
     def apply(self, plan, order, rank=int, **behaviour):
         """The world afterwards. `rank` chooses the interleaving, from the positions of steps."""
         remote = Remote(self.objects, **behaviour)
-        applier = Applier(plan=plan, order=order, **_surroundings(remote))
-        with patch("ordino._apply.applying.run_in_order", _one_at_a_time(order, rank)):
-            state = asyncio.run(applier.apply(_Unsaved())).state
+        surroundings = _surroundings(remote)
+        providers = surroundings.pop("providers")
+        applier = Applier(plan=plan, order=order, **surroundings)
+        with patch("ordino.engine.apply.execution.run_in_order", _one_at_a_time(order, rank)):
+            state = asyncio.run(applier.apply(_Unsaved(), providers)).state
         if not behaviour:
             applier.diagnostics.raise_errors()
         after = replace(self, state=state, objects=remote.objects)
@@ -136,7 +149,7 @@ class World(Struct, frozen=True):
 
     def after(self, files, **behaviour):
         """Plans, and applies in the reference's order."""
-        review = self.review(self.plan(files), repairs=False)
+        review = self.review(self.plan(files), runs_safe_order=False)
         return self.apply(review.plan, review.order, **behaviour)
 
     def entries(self):

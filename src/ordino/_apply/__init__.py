@@ -1,5 +1,0 @@
-"""Runs an order."""
-
-from ordino._apply.applying import Applied, Applier
-
-__all__ = ["Applied", "Applier"]

@@ -1,0 +1,1 @@
+"""What every area needs: addresses, diagnostics, the dialect and a few algorithms."""

@@ -1,0 +1,1 @@
+"""From a configuration and a state to changes, their order, and its run."""

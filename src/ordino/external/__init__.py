@@ -1,0 +1,1 @@
+"""All that talks to another program or a store."""

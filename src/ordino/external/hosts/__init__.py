@@ -1,0 +1,1 @@
+"""Registries and other hosts: the CLI configuration, tokens, service discovery and logging in."""

@@ -1,0 +1,1 @@
+"""Getting providers and modules onto the disk."""

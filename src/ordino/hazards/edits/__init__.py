@@ -1,0 +1,1 @@
+"""Cures that are changes to the source."""

@@ -1,0 +1,1 @@
+"""The answers of `ordino why`, and the account of a failed apply."""

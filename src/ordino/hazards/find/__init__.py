@@ -1,0 +1,1 @@
+"""A file for each hazard: how it is found, repaired and explained."""

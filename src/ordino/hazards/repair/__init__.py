@@ -1,0 +1,1 @@
+"""From the hazards to the plan and the order that avoid them."""

@@ -1,0 +1,1 @@
+"""What the files mean: values, syntax, functions, blocks, and what refers to what."""

@@ -1,0 +1,1 @@
+"""The operations that a user asks for."""

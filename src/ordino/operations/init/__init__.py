@@ -1,0 +1,1 @@
+"""Making a root module ready to plan."""

@@ -1,0 +1,1 @@
+psql -d ci -c "create table app.t (v citext)"
