@@ -138,15 +138,16 @@ def proxy():
     class Handler(BaseHTTPRequestHandler):
         def do_CONNECT(self):
             asked.append(self.path)
-            is_known = self.headers["Proxy-Authorization"] == "Basic cDpodW50ZXI1"
-            self.send_response(200 if is_known else 407)
-            self.end_headers()
-            if is_known:
-                with socket.create_connection(("127.0.0.1", self.path.split(":")[1])) as far:
-                    other = {far: self.connection, self.connection: far}
-                    with suppress(OSError):
-                        while data := (ready := select(other, [], [])[0][0]).recv(65536):
-                            other[ready].sendall(data)
+            if self.headers["Proxy-Authorization"] != "Basic cDpodW50ZXI1":
+                self.send_error(407)
+                return
+            with socket.create_connection(("127.0.0.1", self.path.split(":")[1])) as far:
+                # The host's greeting comes in one packet with the reply, as it may by chance.
+                self.connection.sendall(b"HTTP/1.1 200 OK\r\n\r\n" + far.recv(65536))
+                other = {far: self.connection, self.connection: far}
+                with suppress(OSError):
+                    while data := (ready := select(other, [], [])[0][0]).recv(65536):
+                        other[ready].sendall(data)
 
         def log_message(self, *_):
             pass

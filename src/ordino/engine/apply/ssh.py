@@ -8,18 +8,16 @@ from typing import Any
 
 import asyncssh
 from asyncssh import SSHClientConnection
-from python_socks import ProxyError, ProxyType
-from python_socks.async_.asyncio import Proxy
+from python_socks import ProxyError
 
 from ordino.base.durations import parse_seconds
+from ordino.engine.apply.ssh_proxies import SCHEMES, through_proxy
 
 Settings = Mapping[str, Any]
 """The block's arguments that are set, as plain data."""
 
 _LONGEST_PAUSE = 10.0
 _INHERITED = ("user", "password", "private_key", "certificate", "port")
-# Terraform and OpenTofu speak no TLS to a proxy, even for "https".
-_PROXIES = {"http": ProxyType.HTTP, "https": ProxyType.HTTP, "socks5": ProxyType.SOCKS5}
 
 
 class RemoteError(Exception):
@@ -37,12 +35,13 @@ async def connect(
     if seconds is None:
         raise RemoteError('the timeout must be a duration, such as "30s" or "5m"')
     hops = [await _options(each, agent_socket, cleanup) for each in _hops(settings)]
-    proxy, pause, reason = _proxy(settings), 0.25, "no answer"
+    _check_proxy(settings)
+    pause, reason = 0.25, "no answer"
     try:
         async with asyncio.timeout(seconds):
             while True:
                 try:
-                    return await _connect_through(proxy, hops, cleanup)
+                    return await _connect_through(settings, hops, cleanup)
                 except asyncssh.HostKeyNotVerifiable:
                     raise RemoteError("the host's key is not the one in host_key") from None
                 except asyncssh.Error as problem:
@@ -66,30 +65,20 @@ def _hops(settings: Settings) -> list[Settings]:
     return [inherited | own, settings]
 
 
-def _proxy(settings: Settings) -> Proxy | None:
-    if "proxy_host" not in settings:
-        return None
-    kind = _PROXIES.get(settings.get("proxy_scheme", "http"))
-    if kind is None or not 0 < settings.get("proxy_port", 0) < 65536:
-        raise RemoteError(f"a proxy needs a proxy_port, and one of {', '.join(_PROXIES)} as scheme")
-    return Proxy(
-        kind,
-        settings["proxy_host"].strip("[]"),
-        int(settings["proxy_port"]),
-        settings.get("proxy_user_name"),
-        settings.get("proxy_user_password"),
-        rdns=True,
-    )
+def _check_proxy(settings: Settings) -> None:
+    is_known = settings.get("proxy_scheme", "http") in SCHEMES
+    if "proxy_host" in settings and not (is_known and 0 < settings.get("proxy_port", 0) < 65536):
+        raise RemoteError(f"a proxy needs a proxy_port, and one of {', '.join(SCHEMES)} as scheme")
 
 
 async def _connect_through(
-    proxy: Proxy | None, hops: list[dict[str, Any]], cleanup: AsyncExitStack
+    settings: Settings, hops: list[dict[str, Any]], cleanup: AsyncExitStack
 ) -> SSHClientConnection:
     async with AsyncExitStack() as attempt:
         connection = None
         for options in hops:
-            if proxy and connection is None:
-                socket = await proxy.connect(options["host"], options["port"])
+            if "proxy_host" in settings and connection is None:
+                socket = await through_proxy(settings, options["host"], options["port"])
                 options = options | {"sock": attempt.enter_context(socket)}
             connecting = asyncssh.connect(tunnel=connection, **options)
             connection = await attempt.enter_async_context(connecting)
