@@ -20,6 +20,7 @@ from ordino.external.providers.interface import (
     RemoteObject,
 )
 from ordino.external.providers.launcher import Launcher
+from ordino.external.providers.schemas import SchemaShelf
 from ordino.language.schema import BlockSchema, Nesting, ResourceSchema
 from ordino.language.values import Value, from_json, null
 from scripts.derive_facts.endpoint import Endpoint
@@ -57,7 +58,7 @@ def _launcher(release: Release, root: Root) -> Launcher:
     source = ProviderSource("registry.terraform.io", "hashicorp", release.name)
     build = f"conda-forge {release.name} {release.version}"
     return Launcher(
-        root, source, lambda: Package(release.binary(), build), TERRAFORM, Timings(), {}
+        root, source, lambda: Package(release.binary(), build), TERRAFORM, Timings(), SchemaShelf()
     )
 
 

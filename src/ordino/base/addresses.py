@@ -121,6 +121,12 @@ block_text: Callable[[BlockAddress], str] = lru_cache(maxsize=65536)(str)
 """Quicker than `str` for lists of dependencies, which name the same blocks again and again."""
 
 
+@lru_cache(maxsize=8192)
+def one_copy(dependencies: tuple[BlockAddress, ...]) -> tuple[BlockAddress, ...]:
+    """The state, each graph and the order have equal lists, which for a long chain fill 100 MB."""
+    return dependencies
+
+
 class Instance(Struct, frozen=True, cache_hash=True):
     """`module.a[0].aws_instance.web["blue"]`"""
 

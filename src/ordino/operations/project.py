@@ -63,6 +63,7 @@ from ordino.operations.project_settings import Settings, read_settings
 
 if TYPE_CHECKING:
     from ordino.external.providers import Providers, SchemaShelf
+    from ordino.external.providers.sharing import SharedProcesses
     from ordino.hazards import Allowance
     from ordino.operations.terragrunt import Terragrunt
 
@@ -86,7 +87,6 @@ class Project:
         """`import -config` reads the configuration elsewhere, and keeps the state here."""
         self.members: Mapping[str, Project] = {}
         """With `-recursive`, the root modules below this directory, by their paths from it."""
-        self.shelf: SchemaShelf = {}
 
     @property
     def facts_files(self) -> list[str]:
@@ -353,13 +353,16 @@ class Project:
         check_locked(requirements, self.root.lock_file, at_hand)
 
     def providers(
-        self, dialect: Dialect | None = None, shelf: "SchemaShelf | None" = None
+        self,
+        dialect: Dialect | None = None,
+        shelf: "SchemaShelf | None" = None,
+        shared: "SharedProcesses | None" = None,
     ) -> "Providers":
         from ordino.external.providers import Providers
 
         dialect = dialect or self.dialect
         return Providers(
-            self.root, dialect, self._read_outputs, self.as_locked, self.timings, shelf
+            self.root, dialect, self._read_outputs, self.as_locked, self.timings, shelf, shared
         )
 
     def _read_outputs(

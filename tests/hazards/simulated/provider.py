@@ -109,3 +109,5 @@ class Providers:
 
     async def start(self, source):
         return self._provider
+
+    start_to_configure = start

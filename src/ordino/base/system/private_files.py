@@ -83,13 +83,14 @@ def sync_directory(path: Path) -> None:
         os.close(descriptor)
 
 
-def replace_file(path: Path, data: bytes) -> None:
+def replace_file(path: Path, data: bytes | Iterable[bytes]) -> None:
     """Afterwards `path` durably holds `data`, and at no time does it hold a part of it."""
     partial = path.with_name(f"{path.name}.tmp")
     partial.unlink(missing_ok=True)
     descriptor = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, PRIVATE)
     try:
-        write_at(descriptor, data, 0)
+        with open(descriptor, "wb", closefd=False) as file:
+            file.writelines([data] if isinstance(data, bytes) else data)
         os.fsync(descriptor)
         partial.replace(path)
     finally:

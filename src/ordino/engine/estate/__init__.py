@@ -23,12 +23,13 @@ from ordino.engine.estate.links import (
 )
 from ordino.engine.estate.merging import merged_inputs, merged_plan, root_plans, shown_plans
 from ordino.engine.estate.outputs import planned_outputs, stored_outputs
-from ordino.engine.estate.planner import EstatePlanner
+from ordino.engine.estate.planner import ROOTS_AT_ONCE, EstatePlanner
 from ordino.engine.estate.root_order import root_waves
 from ordino.engine.estate.states import local_object, merged_state, root_states
 from ordino.engine.estate.telling import RootDiagnostics, in_estate
 
 __all__ = [
+    "ROOTS_AT_ONCE",
     "EstatePlanner",
     "RootDiagnostics",
     "StateIndex",

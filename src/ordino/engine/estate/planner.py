@@ -38,8 +38,8 @@ from ordino.language.config import Configuration
 from ordino.language.graph import Graph, read_waits_for
 from ordino.language.values import Value, unknown
 
-_ROOTS_AT_ONCE = 8
-"""Each has provider processes of its own."""
+ROOTS_AT_ONCE = 8
+"""Each may have provider processes of its own."""
 _Outputs = Mapping[str, Value]
 
 
@@ -125,7 +125,7 @@ class _Passes:
             is_stopped = any(map(self._has_failed, reads[root]))
             return self._plan(root, reads) if self._is_due(root) and not is_stopped else True
 
-        limit = min(_ROOTS_AT_ONCE, self._planner.parallelism)
+        limit = min(ROOTS_AT_ONCE, self._planner.parallelism)
         await run_in_order(followers, start, limit=limit, stop=self._planner.stop)
         self._learn_links()
         self._passes_left -= 1

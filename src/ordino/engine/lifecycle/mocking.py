@@ -148,9 +148,6 @@ class _StandIn(Struct, frozen=True):
     def call(self, name: str, arguments: Sequence[Value]) -> Answer:
         return self.real.call(name, arguments)
 
-    async def stop(self) -> None:
-        await self.real.stop()
-
     async def close(self) -> None:
         await self.real.close()
 

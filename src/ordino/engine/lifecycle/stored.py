@@ -6,7 +6,14 @@ from typing import Any
 
 from msgspec import Raw, json
 
-from ordino.base.addresses import BlockAddress, ProviderAddress, block_text, key_text, parse_key
+from ordino.base.addresses import (
+    BlockAddress,
+    ProviderAddress,
+    block_text,
+    key_text,
+    one_copy,
+    parse_key,
+)
 from ordino.base.diagnostics import error
 from ordino.engine.lifecycle.marks import restore
 from ordino.external.providers import RemoteObject
@@ -87,7 +94,7 @@ def _drop_removed(data: Any, kind: Type) -> bool:
 
 @lru_cache(maxsize=256)  # The instances of a block share theirs.
 def _in_order(dependencies: tuple[BlockAddress, ...]) -> tuple[BlockAddress, ...]:
-    return tuple(sorted(set(dependencies), key=block_text))
+    return one_copy(tuple(sorted(set(dependencies), key=block_text)))
 
 
 def encode_object(

@@ -11,7 +11,7 @@ from itertools import filterfalse
 
 from msgspec import Struct
 
-from ordino.base.addresses import BlockAddress, ModulePath
+from ordino.base.addresses import BlockAddress, ModulePath, one_copy
 
 Dependencies = tuple[BlockAddress, ...]
 
@@ -34,7 +34,7 @@ def split_lists(
 ) -> list[tuple[Part | None, Dependencies]]:
     """Each owner's list as a shared part and the rest, less the blocks that are no owner."""
     owners = {block for block, _ in lists}
-    kept = [tuple(dict.fromkeys(filter(owners.__contains__, each))) for _, each in lists]
+    kept = [one_copy(tuple(dict.fromkeys(filter(owners.__contains__, each)))) for _, each in lists]
     list_of = {block: each for (block, _), each in zip(lists, kept, strict=True)}
     lengths = {block: len(each) for block, each in list_of.items()}
     users = Counter(each for each in kept if len(each) > SHORT)

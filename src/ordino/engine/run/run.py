@@ -115,10 +115,11 @@ class Run:
         with self.attempt(address):
             if self._configures:
                 await self.ephemerals.open_for(address)
-            provider = await self._providers.start(address.source)
-            block = self.configuration.providers.get(address)
+            providers, block = self._providers, self.configuration.providers.get(address)
             if address in self.configuration.harness.mock_providers:
-                return provider
+                return await providers.start(address.source)
+            start = providers.start_to_configure if self._configures else providers.start
+            provider = await start(address.source)
             if self._configures or (block and not _is_empty(block.body)):
                 await self._configure(provider, address, key, block)
             return provider

@@ -6,7 +6,7 @@ the `Store` above it, so they are written once for all backends.
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import ClassVar
 
@@ -56,6 +56,14 @@ class Backend(ABC):
     @abstractmethod
     def put(self, data: bytes) -> None:
         """Store the text durably. Called only within `hold`. May raise LockLostError."""
+
+    def fetch_pieces(self) -> Iterator[bytes] | None:
+        """The same text as `fetch`, if it is large and need not be held whole."""
+        return None
+
+    def put_pieces(self, pieces: Iterable[bytes]) -> None:
+        """Like `put`. Nothing is stored before the last piece has been taken."""
+        self.put(b"".join(pieces))
 
     @abstractmethod
     def hold(self, lock: LockInfo | None) -> AbstractContextManager[None]:

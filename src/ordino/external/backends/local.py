@@ -22,7 +22,7 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -32,6 +32,7 @@ from ordino.base.diagnostics import error
 from ordino.base.root import Root
 from ordino.base.system.private_files import (
     PRIVATE,
+    check_size,
     explained,
     make_private,
     read_all,
@@ -46,6 +47,7 @@ from ordino.external.backends.workspaces import DEFAULT_WORKSPACE
 from ordino.language.values import STRING
 
 _STATE_NAME = "terraform.tfstate"
+PIECE_SIZE = 4 << 20
 _UNFINISHED = b"\0"
 """The first byte of a state while it is rewritten, so that no tool takes a part for the whole."""
 
@@ -71,6 +73,25 @@ def _read(path: Path) -> bytes:
             return read_file(path)
         except FileNotFoundError:
             return b""
+
+
+def _piece(path: Path, offset: int, size: int) -> bytes:
+    with _opening:
+        if (inode := _inode(path)) in _held:
+            return os.pread(_held[inode], size, offset)
+        with path.open("rb") as file:
+            return os.pread(file.fileno(), size, offset)
+
+
+def _pieces(path: Path) -> Iterator[bytes]:
+    """Raises at the end if somebody has written to the file meanwhile."""
+    with explained("Unreadable state", f"read {path}"):
+        before = path.stat()
+        check_size(before.st_size)
+        for offset in range(0, before.st_size, PIECE_SIZE):
+            yield _piece(path, offset, PIECE_SIZE)
+        if path.stat().st_ctime_ns != before.st_ctime_ns:
+            raise OSError(errno.EAGAIN, "it has changed while it was read")
 
 
 class StatePaths(Struct, frozen=True, kw_only=True):
@@ -100,7 +121,7 @@ class LocalBackend(Backend):
         workspace: str,
         root: Root,
         paths: StatePaths | None = None,
-        for_backup: Callable[[bytes], bytes] = bytes,
+        for_backup: Callable[[Iterable[bytes]], Iterable[bytes]] = iter,
     ) -> None:
         """`for_backup` gives the form in which the previous state is kept."""
         self._for_backup = for_backup
@@ -136,17 +157,26 @@ class LocalBackend(Backend):
                 return _read(self._copy_path) or _read(self._path)
             return data
 
+    def fetch_pieces(self) -> Iterator[bytes] | None:
+        with suppress(OSError):
+            if self._path.stat().st_size > PIECE_SIZE and _piece(self._path, 0, 1) != _UNFINISHED:
+                return _pieces(self._path)
+        return None
+
     def put(self, data: bytes) -> None:
+        self.put_pieces([data])
+
+    def put_pieces(self, pieces: Iterable[bytes]) -> None:
         with explained("Failed to save the state", f"write {self._path}"):
             if self._descriptor < 0 or _inode(self._path) != _inode(self._descriptor):
                 self._reopen()
-            if self._backup and not self._backed_up and (previous := self.fetch()):
+            if self._backup and not self._backed_up and os.fstat(self._descriptor).st_size:
                 with explained("Failed to save the state", f"write {self._backup}"):
-                    replace_file(self._backup, self._for_backup(previous))
+                    self._back_up(self._backup)
             self._backed_up = True
-            replace_file(self._copy_path, data)
+            replace_file(self._copy_path, pieces)
             make_private(self._descriptor, may_be_shared=True)
-            self._overwrite(data)
+            self._overwrite()
 
     def force_unlock(self, id: str) -> None:
         raise error(
@@ -170,17 +200,24 @@ class LocalBackend(Backend):
     def retire(self) -> None:
         with explained("Failed to back up the state", f"rename {self._path}"):
             if self._path.exists():
-                replace_file(Path(f"{self._path}.backup"), self._for_backup(self.fetch()))
+                self._back_up(Path(f"{self._path}.backup"))
                 self._path.unlink()
 
-    def _overwrite(self, data: bytes) -> None:
+    def _back_up(self, backup: Path) -> None:
+        replace_file(backup, self._for_backup(self.fetch_pieces() or [self.fetch()]))
+
+    def _overwrite(self) -> None:
+        """With the pending copy."""
         descriptor = self._descriptor
-        write_at(descriptor, _UNFINISHED, 0)
+        with self._copy_path.open("rb") as copy:
+            first = copy.read(1)
+            write_at(descriptor, _UNFINISHED, 0)
+            os.fsync(descriptor)
+            while piece := copy.read(PIECE_SIZE):
+                write_at(descriptor, piece, copy.tell() - len(piece))
+            os.ftruncate(descriptor, copy.tell())
         os.fsync(descriptor)
-        write_at(descriptor, memoryview(data)[1:], 1)
-        os.ftruncate(descriptor, len(data))
-        os.fsync(descriptor)
-        write_at(descriptor, data[:1], 0)
+        write_at(descriptor, first, 0)
         os.fsync(descriptor)
         self._copy_path.unlink()
 
@@ -208,8 +245,8 @@ class LocalBackend(Backend):
     def _repair(self) -> None:
         """Finish a write that was cut short, or drop the copy of one that never began."""
         if self._copy_path.exists():
-            if read_all(self._descriptor).startswith(_UNFINISHED):
-                self._overwrite(self._copy_path.read_bytes())
+            if os.pread(self._descriptor, 1, 0) == _UNFINISHED:
+                self._overwrite()
             else:
                 self._copy_path.unlink()
 

@@ -8,8 +8,8 @@ from ordino.external.providers.interface import (
     Provider,
     RemoteObject,
 )
-from ordino.external.providers.launcher import SchemaShelf
 from ordino.external.providers.pool import Providers
+from ordino.external.providers.schemas import SchemaShelf
 
 __all__ = [
     "Answer",

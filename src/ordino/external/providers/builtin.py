@@ -238,8 +238,5 @@ class BuiltInProvider:
     def with_meta(self, meta: Value) -> "BuiltInProvider":
         raise AssertionError(_NOT_ASKED)
 
-    async def stop(self) -> None:
-        """Its calls end at once by themselves."""
-
     async def close(self) -> None:
         """It holds nothing."""

@@ -4,9 +4,11 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Protocol
 
 from google.protobuf.message import DecodeError
 
+from ordino.base.addresses import ProviderSource
 from ordino.base.diagnostics import Diagnostic, DiagnosticError, Severity, error
 from ordino.external.providers.channel import OK, UNAVAILABLE, UNIMPLEMENTED, Channel, Reply
 from ordino.external.providers.interface import Problem
@@ -59,6 +61,26 @@ def read_problems(diagnostics: Sequence[pb.Diagnostic]) -> tuple[Problem, ...]:
     )
 
 
+def invalid_answer(source: ProviderSource, what: str) -> DiagnosticError:
+    return error(
+        "Provider returned an invalid answer",
+        f"Ordino cannot understand the provider {source}. {what}. "
+        "This is a fault in the provider: report it to its authors.",
+    )
+
+
+class Caller(Protocol):
+    """What a provider that is in use needs of a `Connection`."""
+
+    source: ProviderSource
+
+    async def call(self, method: Method[RequestT, ReplyT], request: RequestT) -> ReplyT: ...
+
+    def call_blocking(self, method: Method[RequestT, ReplyT], request: RequestT) -> ReplyT: ...
+
+    async def close(self) -> None: ...
+
+
 async def connect(process: PluginProcess, record_call: RecordCall) -> "Connection":
     handshake = await process.handshake()
     try:
@@ -73,7 +95,7 @@ class Connection:
     def __init__(
         self, process: PluginProcess, protocol: int, channel: Channel, record_call: RecordCall
     ) -> None:
-        self.process = process
+        self.process, self.source = process, process.source
         self.protocol = protocol
         self._channel = channel
         self._record_call = record_call
@@ -119,19 +141,12 @@ class Connection:
             return method.reply.FromString(data)
         except DecodeError:
             what = f"Its reply to {method.name} is not a message of the protocol"
-            raise self.invalid_answer(what) from None
-
-    def invalid_answer(self, what: str) -> DiagnosticError:
-        return error(
-            "Provider returned an invalid answer",
-            f"Ordino cannot understand the provider {self.process.source}. {what}. "
-            "This is a fault in the provider: report it to its authors.",
-        )
+            raise invalid_answer(self.source, what) from None
 
     def _raise_schema_errors(self, diagnostics: Sequence[pb.Diagnostic]) -> None:
         if errors := [p for p in read_problems(diagnostics) if p.severity is Severity.ERROR]:
             summary = "Failed to load plugin schemas"
-            opening = f"The provider {self.process.source} reports:"
+            opening = f"The provider {self.source} reports:"
             raise DiagnosticError(
                 *[Diagnostic(summary, f"{opening} {p.summary}\n{p.detail}") for p in errors]
             )
@@ -164,7 +179,7 @@ class Connection:
             return self._call_error(method, reply)
         return error(
             "Plugin did not respond",
-            f"The provider {self.process.source} crashed: it {how} and left {method} unanswered. "
+            f"The provider {self.source} crashed: it {how} and left {method} unanswered. "
             "Unless it was killed or ran out of memory, report this to the provider's authors."
             + await self.process.last_output(),
         )
@@ -172,6 +187,6 @@ class Connection:
     def _call_error(self, method: str, reply: Reply) -> DiagnosticError:
         return error(
             "Plugin error",
-            f"The provider {self.process.source} failed in {method} (gRPC status {reply.status}): "
+            f"The provider {self.source} failed in {method} (gRPC status {reply.status}): "
             f"{reply.detail}",
         )

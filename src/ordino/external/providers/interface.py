@@ -132,7 +132,4 @@ class Provider(Protocol):
     def with_meta(self, meta: Value) -> "Provider":
         """The same provider, as it serves a module that has a `provider_meta` block for it."""
 
-    async def stop(self) -> None:
-        """Ask it to abandon the calls that are running."""
-
     async def close(self) -> None: ...

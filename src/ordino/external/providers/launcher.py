@@ -12,14 +12,13 @@ from ordino.base.root import Root
 from ordino.base.timings import Timings
 from ordino.external.install.providers import Package
 from ordino.external.providers.interface import Provider
-from ordino.external.providers.process import PluginProcess, WantsTlsError
-from ordino.external.providers.schemas import PluginSchema, cached_schema, read_schema
+from ordino.external.providers.process import PluginProcess
+from ordino.external.providers.schemas import PluginSchema, SchemaShelf, cached_schema, read_schema
+from ordino.external.providers.spawner import Spawner
 
 if TYPE_CHECKING:
     from ordino.external.providers.connection import Connection
-
-SchemaShelf = dict[str, PluginSchema]
-"""The schemas in memory, by the hash of their package, for the roots of an estate to share."""
+    from ordino.external.providers.sharing import SharedProcesses
 
 
 class Launcher:
@@ -37,9 +36,7 @@ class Launcher:
         self._root = root
         self._source = source
         self._dialect = dialect
-        self._wants_tls = False
-        self._processes: list[PluginProcess] = []
-        self._connections: list[Connection] = []
+        self._own = Spawner(partial(PluginProcess, root, source), self._record_call)
         self._spare: Connection | None = None
         """The process that gave the schema, until a configuration takes it."""
         self._ready = asyncio.create_task(self._prepare(find_package))
@@ -50,63 +47,68 @@ class Launcher:
         return schema
 
     async def start(self) -> Provider:
-        schema, connection = await self.schema(), await self._unconfigured()
+        schema, connection = await self.schema(), await self._unconfigured(self._own)
         from ordino.external.providers.plugin import PluginProvider
 
         return PluginProvider(connection, schema, self._dialect.version)
+
+    async def share(self, processes: "SharedProcesses") -> Provider:
+        """Like `start`, but other roots may use the same process. It must be configured first."""
+        from ordino.external.providers.plugin import PluginProvider
+        from ordino.external.providers.sharing import SharedConnection, local_paths
+
+        package, schema = await asyncio.shield(self._ready)
+        root, version = self._root, self._dialect.version
+        if (paths := local_paths(root, self._source)) is None:
+            return await self.start()
+        elsewhere = partial(PluginProcess, root, self._source, sees_root=False)
+        join = partial(
+            processes.join,
+            Spawner(elsewhere, self._record_call),
+            self._unconfigured,
+            (package.hash, version, frozenset(root.environment.items())),
+        )
+        connection = SharedConnection(
+            self._source, paths, join, partial(self._unconfigured, self._own)
+        )
+        return PluginProvider(connection, schema, version)
 
     async def describe(self) -> dict[str, Any]:
         from ordino.external.providers.schema_json import describe_plugin
 
         package, _ = await asyncio.shield(self._ready)
-        return await describe_plugin(self._spare or await self._connect(package), self._dialect)
+        connection = self._spare or await self._own.connect(package.executable)
+        return await describe_plugin(connection, self._dialect)
 
     async def stop(self) -> None:
-        await asyncio.gather(*(connection.stop() for connection in self._connections))
+        await self._own.stop()
 
     async def close(self) -> None:
         self._ready.cancel()
         try:
-            closing = [connection.close() for connection in self._connections]
-            await asyncio.gather(self._ready, *closing, return_exceptions=True)
+            await asyncio.gather(self._ready, return_exceptions=True)
         finally:
-            await asyncio.gather(*[process.kill() for process in self._processes])
+            await self._own.close()
 
     async def _prepare(self, find_package: Callable[[], Package]) -> tuple[Package, PluginSchema]:
         started = time.monotonic()
         # In a thread, since the first hash of a large provider takes seconds.
         package = await asyncio.to_thread(find_package)
         self._record_call("checking its package", started)
-        schema = self._shelf.get(package.hash) or cached_schema(self._root, self._source, package)
-        if schema is None:
-            self._spare = await self._connect(package)
-            schema = await read_schema(self._root, self._source, package, self._spare)
-        self._shelf[package.hash] = schema
-        return package, schema
+        return package, await self._shelf.get(package, partial(self._read_schema, package))
 
-    async def _unconfigured(self) -> "Connection":
+    async def _read_schema(self, package: Package) -> PluginSchema:
+        if schema := cached_schema(self._root, self._source, package):
+            return schema
+        self._spare = await self._own.connect(package.executable)
+        return await read_schema(self._root, self._source, package, self._spare)
+
+    async def _unconfigured(self, spawner: Spawner) -> "Connection":
         package, schema = await asyncio.shield(self._ready)
-        connection, self._spare = self._spare, None
-        if connection is None:
-            connection = await self._connect(package)
-            if schema.required_per_process:
-                await connection.get_schema()
-        return connection
-
-    async def _connect(self, package: Package) -> "Connection":
-        started = time.monotonic()
-        process = PluginProcess(self._root, self._source, package.executable)
-        self._processes.append(process)
-        await process.spawn(with_tls=self._wants_tls)
-        # Imported here so that protobuf loads while the plugin starts.
-        from ordino.external.providers.connection import connect
-
-        try:
-            connection = await connect(process, self._record_call)
-        except WantsTlsError:
-            await process.kill()
-            self._wants_tls = True
-            return await self._connect(package)
-        self._record_call("starting it", started)
-        self._connections.append(connection)
+        if spawner is self._own and self._spare:
+            connection, self._spare = self._spare, None
+            return connection
+        connection = await spawner.connect(package.executable)
+        if schema.required_per_process:
+            await connection.get_schema()
         return connection

@@ -6,7 +6,7 @@ from itertools import chain, repeat
 
 from ordino.base.addresses import Mode
 from ordino.base.diagnostics import Severity
-from ordino.external.providers.connection import Connection, read_path, read_problems
+from ordino.external.providers.connection import Caller, invalid_answer, read_path, read_problems
 from ordino.external.providers.interface import Answer, Departing, Lease, Problem, RemoteObject
 from ordino.external.providers.protocol import calls_pb2 as pb
 from ordino.external.providers.protocol import methods
@@ -39,7 +39,7 @@ _SEVERAL_IMPORTED = Problem(
 class _ValueCodec:
     """How the values of one type travel."""
 
-    def __init__(self, name: str, type: Type, connection: Connection) -> None:
+    def __init__(self, name: str, type: Type, connection: Caller) -> None:
         self._name = name
         self._type = type
         self._codec = Codec(type)
@@ -55,7 +55,7 @@ class _ValueCodec:
             return from_json(found.json, self._type) if found.json else null(self._type)
         except ValueError as failure:
             what = f"Its value for {self._name} does not fit its own schema: {failure}"
-            raise self._connection.invalid_answer(what) from None
+            raise invalid_answer(self._connection.source, what) from None
 
 
 class _ObjectCodec:
@@ -100,7 +100,7 @@ def _lease(reply: pb.OpenReply | pb.RenewReply) -> Lease:
 
 
 class PluginProvider:
-    def __init__(self, connection: Connection, schema: PluginSchema, version: str) -> None:
+    def __init__(self, connection: Caller, schema: PluginSchema, version: str) -> None:
         self.schema = schema
         self._connection = connection
         self._call = connection.call
@@ -304,9 +304,6 @@ class PluginProvider:
             meta
         )
         return view
-
-    async def stop(self) -> None:
-        await self._connection.stop()
 
     async def close(self) -> None:
         await self._connection.close()

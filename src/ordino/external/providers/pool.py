@@ -21,10 +21,12 @@ from ordino.external.install.providers import (
 )
 from ordino.external.providers.builtin import BuiltInProvider, ReadOutputs
 from ordino.external.providers.interface import Provider, ProviderSchema
-from ordino.external.providers.launcher import Launcher, SchemaShelf
+from ordino.external.providers.launcher import Launcher
+from ordino.external.providers.schemas import SchemaShelf
 
 if TYPE_CHECKING:
     from ordino.external.providers.attached import AttachedLauncher
+    from ordino.external.providers.sharing import SharedProcesses
 
 
 def _no_backends(*_: object) -> None:
@@ -42,8 +44,9 @@ class Providers:
         as_locked: Callable[[ProviderSource], ProviderSource] = lambda source: source,
         timings: Timings | None = None,
         shelf: SchemaShelf | None = None,
+        shared: "SharedProcesses | None" = None,
     ) -> None:
-        self._shelf = {} if shelf is None else shelf
+        self._shelf, self._shared = shelf or SchemaShelf(), shared
         self._timings = timings or Timings()
         self._as_locked = as_locked
         self._root = root
@@ -68,6 +71,14 @@ class Providers:
         if source == BUILT_IN:
             return self._built_in
         return await self._launcher(source).start()
+
+    async def start_to_configure(self, source: ProviderSource) -> Provider:
+        """For a caller that configures it first. In an estate, it may serve other roots too."""
+        if self._shared and source != BUILT_IN and self._as_locked(source) not in self._overrides:
+            launcher = self._launcher(source)
+            if isinstance(launcher, Launcher):
+                return await launcher.share(self._shared)
+        return await self.start(source)
 
     async def describe(self, source: ProviderSource) -> dict[str, Any]:
         """The whole schema, as `providers schema -json` prints it."""

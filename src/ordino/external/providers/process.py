@@ -81,8 +81,11 @@ def _child_setup() -> Callable[[], None]:
 
 
 class PluginProcess(asyncio.SubprocessProtocol):
-    def __init__(self, root: Root, source: ProviderSource, executable: Path) -> None:
-        self._root = root
+    def __init__(
+        self, root: Root, source: ProviderSource, executable: Path, *, sees_root: bool = True
+    ) -> None:
+        """Unless it `sees_root`, it runs in the empty directory that is made for its socket."""
+        self._root, self._sees_root = root, sees_root
         self.source = source
         self.output = PluginOutput(root, executable.name)
         self._executable = executable
@@ -109,7 +112,7 @@ class PluginProcess(asyncio.SubprocessProtocol):
                 lambda: self,
                 self._executable,
                 stdin=asyncio.subprocess.DEVNULL,
-                cwd=self._root.directory,
+                cwd=self._root.directory if self._sees_root else directory,
                 env=environment,
                 preexec_fn=_child_setup(),
             )

@@ -6,10 +6,12 @@ lock file check has computed anyway and which, unlike a version, changes with ev
 type stays encoded until it is used, since decoding them all would give back much of the gain.
 """
 
+import asyncio
 import hashlib
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -111,6 +113,22 @@ class PluginSchema:
         cached = self._cached
         identity = cached.identities.get(type_name) if mode is Mode.MANAGED else None
         return _decoder(cached.protocol).resource(cached.types[mode][type_name], identity)
+
+
+class SchemaShelf:
+    """The schemas in memory, for the roots of an estate to share."""
+
+    def __init__(self) -> None:
+        self._schemas: dict[str, PluginSchema] = {}
+        self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def get(
+        self, package: Package, read: Callable[[], Awaitable[PluginSchema]]
+    ) -> PluginSchema:
+        async with self._turns[package.hash]:
+            if package.hash not in self._schemas:
+                self._schemas[package.hash] = await read()
+        return self._schemas[package.hash]
 
 
 def _cache_name(root: Root, package: Package) -> str:

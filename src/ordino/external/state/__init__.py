@@ -2,7 +2,7 @@
 
 from ordino.external.state.edits import move, remove, select, taint, untaint
 from ordino.external.state.encryption import CLEAR, Cipher, Encryption, is_encrypted
-from ordino.external.state.format import dump_state, parse_state
+from ordino.external.state.format import parse_state
 from ordino.external.state.journal import Journal
 from ordino.external.state.model import (
     CheckResult,
@@ -17,6 +17,7 @@ from ordino.external.state.recovery import InFlightStep, Recovery, in_flight_war
 from ordino.external.state.sensitive import decode_sensitive, encode_sensitive
 from ordino.external.state.session import Approver, Session
 from ordino.external.state.store import Store
+from ordino.external.state.writing import dump_state
 
 __all__ = [
     "CLEAR",

@@ -1,8 +1,8 @@
-"""State format 4, laid out as Terraform writes it."""
+"""Reads state format 4."""
 
 import codecs
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
@@ -12,12 +12,10 @@ from ordino.base.addresses import (
     BlockAddress,
     Instance,
     Mode,
-    ModuleInstance,
     ObjectAddress,
     ProviderAddress,
     Resource,
-    block_text,
-    key_order,
+    one_copy,
     parse_block,
     parse_module,
     parse_provider,
@@ -31,11 +29,10 @@ from ordino.external.state.model import (
     StoredOutput,
 )
 from ordino.external.state.sensitive import decode_sensitive
-from ordino.language.values import from_json, to_json, type_from_json, type_to_json
+from ordino.language.values import from_json, type_from_json
 
-_FORMAT = 4
+FORMAT = 4
 _Count = Annotated[int, Meta(ge=0)]
-_Fields = dict[str, Any]
 
 
 class _Instance(Struct):
@@ -79,7 +76,7 @@ class _File(Struct):
     check_results: tuple[CheckResult, ...] | None = None
 
 
-_DESTROYING = CheckResult("check", "check.ordino_apply_in_progress", CheckStatus.UNKNOWN)
+DESTROYING = CheckResult("check", "check.ordino_apply_in_progress", CheckStatus.UNKNOWN)
 """How `is_destroying` is stored. Other tools count a check as content, and any apply of theirs
 drops this one. So it raises the serial, which a field that they do not know would not."""
 
@@ -167,17 +164,17 @@ def _check_heading(heading: _Heading, name: str) -> None:
         )
     if heading.version is None:
         raise ValueError('it has no "version" field')
-    if heading.version != _FORMAT:
+    if heading.version != FORMAT:
         writer = f" (from version {heading.terraform_version})" * bool(heading.terraform_version)
         cure = (
             "Use the tool that wrote it, or a newer Ordino."
-            if heading.version > _FORMAT
+            if heading.version > FORMAT
             else "Apply once with Terraform 0.13, which upgrades it."
         )
         raise error(
             "Unsupported state format",
             f"{name} has format {heading.version}{writer}, and Ordino reads only format"
-            f" {_FORMAT}. {cure}",
+            f" {FORMAT}. {cure}",
         )
 
 
@@ -189,7 +186,7 @@ def _decode(data: bytes) -> State:
         for name, output in file.outputs.items():
             state.outputs[name] = _decode_output(name, output, output_fields[name])
     checks = file.check_results or ()
-    state.check_results = tuple(c for c in checks if c.config_addr != _DESTROYING.config_addr)
+    state.check_results = tuple(c for c in checks if c.config_addr != DESTROYING.config_addr)
     state.is_destroying = len(state.check_results) < len(checks)
     state.lineage, state.serial = file.lineage, file.serial
     state.terraform_version = file.terraform_version
@@ -224,7 +221,7 @@ def decode_resources(data: bytes | Raw) -> State:
                 if not (provider := each.provider or row.provider):
                     raise ValueError(f"{address} has no provider")
                 _check_sensitive(address, each.sensitive_attributes)
-                objects[address] = _decode_object(each, _provider(provider), more)
+                objects[address] = _decode_object(each, provider_named(provider), more)
         except DiagnosticError as failure:
             raise ValueError(
                 failure.diagnostics[0].detail.split(", such as")[0].rstrip(".")
@@ -243,7 +240,7 @@ def _check_sensitive(address: ObjectAddress, paths: Raw) -> None:
 
 
 @lru_cache(maxsize=1024)
-def _provider(text: str) -> ProviderAddress:
+def provider_named(text: str) -> ProviderAddress:
     if re.fullmatch(r"(module\.[\w-]+\.)*provider\.[\w.-]+", text):
         raise ValueError(
             f"it names {text} as Terraform 0.12 did, and needs one apply with Terraform 0.13"
@@ -255,7 +252,7 @@ def _provider(text: str) -> ProviderAddress:
 @lru_cache(maxsize=64)  # The instances of a block share theirs.
 def _dependencies(data: bytes) -> tuple[BlockAddress, ...]:
     try:
-        return tuple(map(parse_block, json.decode(data, type=list[str] | None) or ()))
+        return one_copy(tuple(map(parse_block, json.decode(data, type=list[str] | None) or ())))
     except DecodeError:
         raise ValueError("the dependencies of an object are not a list of addresses") from None
 
@@ -280,101 +277,3 @@ def _decode_object(
         row.status == "tainted",
         _extra(fields, _Instance),
     )
-
-
-def dump_state(state: State) -> bytes:
-    checks = sorted(state.check_results, key=lambda check: (check.object_kind, check.config_addr))
-    checks += [_DESTROYING] * state.is_destroying
-    document = {
-        "version": _FORMAT,
-        "terraform_version": state.terraform_version,
-        "serial": state.serial,
-        "lineage": state.lineage,
-        "outputs": {name: _encode_output(state.outputs[name]) for name in sorted(state.outputs)},
-        "resources": encode_resources(state),
-        "check_results": [_encode_check(check) for check in checks] or None,
-        **state.extra,
-    }
-    data = json.encode(document)
-    for char in "<>&\u2028\u2029":  # Go escapes these, and they can occur only within strings.
-        data = data.replace(char.encode(), b"\\u%04x" % ord(char))
-    data = json.format(data, indent=2)
-    return data + b"\n"
-
-
-def _encode_output(output: StoredOutput) -> _Fields:
-    kind = output.value.type
-    fields: _Fields = {"value": Raw(to_json(output.value, kind)), "type": type_to_json(kind)}
-    return fields | _present(sensitive=output.sensitive) | dict(output.extra)
-
-
-def _encode_check(check: CheckResult) -> _Fields:
-    objects = [
-        {"object_addr": each.object_addr, "status": each.status}
-        | _present(failure_messages=each.failure_messages)
-        for each in sorted(check.objects or (), key=lambda each: each.object_addr)
-    ]
-    return {
-        "object_kind": check.object_kind,
-        "config_addr": check.config_addr,
-        "status": check.status,
-        "objects": objects or None,
-    }
-
-
-def _present(**fields: Any) -> _Fields:
-    return {name: value for name, value in fields.items() if value}
-
-
-def encode_resources(state: State) -> list[_Fields]:
-    groups: dict[tuple[ModuleInstance, Resource], list[ObjectAddress]] = {}
-    for address in state.objects:
-        groups.setdefault((address.instance.module, address.instance.resource), []).append(address)
-    rows = []
-    for (module, resource), addresses in groups.items():
-        addresses.sort(key=lambda each: (key_order(each.instance.key), each.deposed or ""))
-        row = _present(module=str(module))
-        row |= {"mode": resource.mode, "type": resource.type, "name": resource.name}
-        row |= state.resource_extra.get((module, resource), {})
-        rows.append(row | _encode_instances([(each, state.objects[each]) for each in addresses]))
-    rows.sort(key=lambda row: (row.get("module", ""), row["mode"], row["type"], row["name"]))
-    return rows
-
-
-def _encode_instances(objects: list[tuple[ObjectAddress, StoredObject]]) -> _Fields:
-    # The format has one provider for all of a resource's objects. A current one knows best.
-    provider = min(objects, key=lambda pair: pair[0].deposed is not None)[1].provider
-    instances = [_encode_object(address, stored) for address, stored in objects]
-    if _name_instances_of(provider, instances):
-        return {"instances": instances}
-    for instance in instances:
-        instance.pop("provider", None)
-    return {"provider": str(provider), "instances": instances}
-
-
-def _name_instances_of(provider: ProviderAddress, instances: Iterable[_Fields]) -> bool:
-    return all(
-        "provider" in each and _provider(json.decode(json.encode(each["provider"]))) == provider
-        for each in instances
-    )
-
-
-def _encode_object(address: ObjectAddress, stored: StoredObject) -> _Fields:
-    key = address.instance.key
-    fields: _Fields = {} if key is None else {"index_key": key}
-    fields |= _present(status=stored.tainted and "tainted", deposed=address.deposed)
-    fields["schema_version"] = stored.schema_version
-    if isinstance(stored.attributes, bytes):
-        fields["attributes"] = Raw(stored.attributes)
-    else:
-        fields["attributes_flat"] = dict(sorted(stored.attributes.items()))
-    fields["sensitive_attributes"] = Raw(stored.sensitive_attributes)
-    fields["identity_schema_version"] = stored.identity_schema_version or 0
-    fields |= _present(
-        identity=stored.identity and Raw(stored.identity),
-        private=stored.private,
-        dependencies=list(map(block_text, stored.dependencies)),
-        create_before_destroy=stored.create_before_destroy,
-    )
-    fields.update(stored.extra)
-    return fields

@@ -27,7 +27,7 @@ import hashlib
 import json as plain_json
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
@@ -38,8 +38,8 @@ from ordino.base.diagnostics import DiagnosticError
 from ordino.base.system.private_files import PRIVATE, explained, sync_directory, write_at
 from ordino.external.state.encryption import CLEAR, Cipher
 from ordino.external.state.encryption.methods import AesGcmKey
-from ordino.external.state.format import encode_resources
 from ordino.external.state.model import State, StoredObject
+from ordino.external.state.writing import encode_resources
 
 VERSION = 1
 ENCRYPTED_VERSION = 2
@@ -149,7 +149,7 @@ class Journal:
     def record(self, changes: Mapping[ObjectAddress, StoredObject | None]) -> None:
         """Note changes that belong together. This ends the steps begun at their addresses."""
         kept = {address: stored for address, stored in changes.items() if stored is not None}
-        resources = json.format(json.encode(encode_resources(State(kept))), indent=-1)
+        resources = json.format(json.encode(list(encode_resources(State(kept)))), indent=-1)
         removed = [_encode_address(address) for address in changes if address not in kept]
         with self._guard:
             before = [
@@ -203,12 +203,19 @@ class Journal:
         with self._guard:
             return {a: stored for a, (_, stored) in self._unsaved.items()}, self._records
 
-    def note_saving(self, data: bytes, through: int) -> None:
-        """Note the state about to be written, so that it is not later taken for another's."""
+    def announcing(self, pieces: Iterable[bytes], through: int) -> Iterator[bytes]:
+        """Passes on a state that is about to be written, and notes it after its last piece.
+
+        So it is not later taken for another's.
+        """
+        digest = hashlib.sha256()
+        for piece in pieces:
+            digest.update(piece)
+            yield piece
         if self._descriptor is not None:
             # Where the journal cannot be written, saving the state matters all the more.
             with suppress(DiagnosticError), self._writing():
-                self._append(Saving(hashlib.sha256(data).hexdigest(), through))
+                self._append(Saving(digest.hexdigest(), through))
                 os.fsync(self._descriptor)
 
     def note_saved(self, base: State, through: int) -> None:

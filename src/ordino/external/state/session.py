@@ -18,7 +18,7 @@ dies with the job.
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
@@ -27,10 +27,12 @@ from ordino.base.root import Root
 from ordino.base.system.private_files import explained
 from ordino.external.backends import Backend, LockLostError, new_id
 from ordino.external.state.errored import write_errored_state
-from ordino.external.state.format import dump_state, parse_state, revision_of
+from ordino.external.state.format import parse_state, revision_of
 from ordino.external.state.journal import Journal, JournalFile
+from ordino.external.state.large_states import read_in_pieces
 from ordino.external.state.model import State
 from ordino.external.state.recovery import FoundJournal, InFlightStep, Recovery, find_journal
+from ordino.external.state.writing import dump_state, state_pieces
 
 Approver = Callable[[Recovery], bool]
 
@@ -61,9 +63,10 @@ class Session:
         self._version = version
         self._cipher = journal_file.cipher
         found = find_journal(journal_file)
-        data, self._is_outdated = self._cipher.open(backend.fetch(), backend.name)
+        large = None if found else read_in_pieces(backend, self._cipher)
+        data, self._is_outdated = self._cipher.open(b"" if large else backend.fetch(), backend.name)
         self._cipher.prepare()
-        self._stored = parse_state(data, backend.name)
+        self._stored = large or parse_state(data, backend.name)
         self._exists = bool(self._stored.lineage)
         self._own_revisions = [(self._stored.lineage, self._stored.serial)]
         """What the backend may hold: the last revision for certain, and any doubtful since."""
@@ -185,8 +188,8 @@ class Session:
         # Each failed write has used up a serial. With so high a one, a push would overwrite
         # whatever somebody else has stored meanwhile.
         serial = max(self._stored.serial, self._seen_serial) + 1
-        data = dump_state(replace(state, serial=serial))
-        self.journal.note_saving(data, self.journal.unsaved()[1])
+        pieces = state_pieces(replace(state, serial=serial))
+        data = b"".join(self.journal.announcing(pieces, self.journal.unsaved()[1]))
         try:
             return write_errored_state(self._root, self._cipher.encrypt_state(data))
         except DiagnosticError:  # An external method has failed, and the clear is no way out.
@@ -194,13 +197,13 @@ class Session:
 
     def _write(self, state: State | None, records: int) -> None:
         if state is not None:
-            data = dump_state(state)
-            encrypted = self._cipher.encrypt_state(data)
+            pieces: Iterable[bytes] = self.journal.announcing(state_pieces(state), records)
+            if self._cipher.encrypts or self._backend.is_remote:
+                pieces = [self._cipher.encrypt_state(b"".join(pieces))]
             if self._backend.is_remote:
                 self._check_untouched()
-            self.journal.note_saving(data, records)
             self._own_revisions.append((state.lineage, state.serial))
-            self._backend.put(encrypted)
+            self._backend.put_pieces(pieces)
             self._is_outdated = False
             self._stored, self._exists, self._own_revisions = state, True, self._own_revisions[-1:]
         self.journal.note_saved(self._stored, records)

@@ -11,12 +11,15 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from msgspec.structs import replace
+
 from ordino.base.diagnostics import DiagnosticError
 from ordino.base.root import Root
 from ordino.base.system.interrupts import termination_as_interrupt
 from ordino.external.backends import Backend, LockHeldError, new_lock
 from ordino.external.state.format import parse_state
 from ordino.external.state.journal import JournalFile
+from ordino.external.state.large_states import read_in_pieces
 from ordino.external.state.model import State
 from ordino.external.state.recovery import FoundJournal, find_journal
 from ordino.external.state.session import Approver, Session
@@ -45,6 +48,8 @@ class Store:
 
     def read_saved(self) -> State | None:
         """What other tools see: the state without the journal. None if there is none yet."""
+        if large := read_in_pieces(self.backend, self.journal_file.cipher):
+            return large
         data = self._fetch()
         return parse_state(data, self.backend.name) if data.strip() else None
 
@@ -53,10 +58,12 @@ class Store:
         if self._source:
             return self._source.read()
         # The journal comes first, since it is deleted only once the state holds its contents.
-        found, data = self.find_journal(), self._fetch()
+        if (found := self.find_journal()) is None:
+            return replace(self.read_saved() or State(), is_destroying=False)
+        data = self._fetch()
         state = parse_state(data, self.backend.name)
         state.is_destroying = False
-        if found and (recovery := found.compare(state, data)).has_results:
+        if (recovery := found.compare(state, data)).has_results:
             if recovery.has_diverged and not found.is_running:
                 raise recovery.refusal()
             # With a running apply, divergence only means that it saved between our two reads.

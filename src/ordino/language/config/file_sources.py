@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from ordino.base.addresses import quote
@@ -16,6 +17,10 @@ from ordino.language.hcl import Body, parse_file, read_source
 
 _LOCAL_SOURCE = re.compile(r'\bsource"?\s*[=:]\s*"(\.\.?(?:/[^"\0\n]*)?)"')
 _COMMENT_LINE = re.compile(r"^\s*(?:#|//).*", re.MULTILINE)
+
+# The roots of an estate have one name for a local module's file, so it is parsed only once.
+_one_copy = lru_cache(maxsize=1024)(SourceFile)
+parse_once = lru_cache(maxsize=1024)(parse_file)
 
 
 class Sources:
@@ -49,7 +54,8 @@ class Sources:
             raise error("Unreadable module directory", detail, call) from None
 
     def read(self, name: str) -> SourceFile:
-        self.files[name] = read_source(self.root.path(name), self.root.file_name(name), "replace")
+        file = read_source(self.root.path(name), self.root.file_name(name), "replace")
+        self.files[name] = _one_copy(file.name, file.text)
         return self.files[name]
 
 
@@ -105,7 +111,7 @@ def root_files_with(words: str, root: Root, dialect: Dialect) -> list[Body]:
     """Those of the root module's files that have a word of this pattern. The rest stay unparsed."""
     sources = Sources(root)
     files = [sources.read(name) for name in configuration_files(sources, ".", dialect)]
-    return [parse_file(file) for file in files if re.search(rf"\b(?:{words})\b", file.text)]
+    return [parse_once(file) for file in files if re.search(rf"\b(?:{words})\b", file.text)]
 
 
 def is_override(name: str) -> bool:

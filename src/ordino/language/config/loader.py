@@ -28,6 +28,7 @@ from ordino.language.config.file_sources import (
     SavedSources,
     Sources,
     configuration_files,
+    parse_once,
     root_files_with,
 )
 from ordino.language.config.import_blocks import check_imports
@@ -37,7 +38,6 @@ from ordino.language.config.refactoring import check_removed
 from ordino.language.config.terraform_block import read_backend
 from ordino.language.config.tofu_files import skipped_files
 from ordino.language.config.variable_inputs import gather_variables
-from ordino.language.hcl import parse_file
 
 _DEEPEST = 128
 _MOST_CALLS = 50_000
@@ -252,7 +252,7 @@ class _Loader:
             files = []
             for file in configuration_files(self.sources, name, self.dialect, caller):
                 with problems.catching():
-                    files.append(parse_file(self.sources.read(file)))
+                    files.append(parse_once(self.sources.read(file)))
             problems.raise_errors()
             return read_directory(name, files, self.dialect, self._host_of, problems, self.foreign)
         finally:

@@ -265,7 +265,9 @@ class Builtin(Function):
 
     @property
     def is_repeatable(self) -> bool:
-        return not (self._declared.impure or self._declared.evaluates)
+        declared = self._declared
+        reads_files = declared.name.startswith("file")  # A step may change them.
+        return not (declared.impure or declared.evaluates or reads_files)
 
     @property
     def signature(self) -> Signature:

@@ -6,7 +6,7 @@ from itertools import compress, pairwise
 
 from msgspec.structs import replace
 
-from ordino.base.addresses import BlockAddress, ModulePath, ProviderAddress, Resource
+from ordino.base.addresses import BlockAddress, ModulePath, ProviderAddress, Resource, one_copy
 from ordino.base.diagnostics import Diagnostic, Range
 from ordino.base.digraph import neighbours_first, reach, shortest_cycle, trail
 from ordino.base.estate_addresses import root_path
@@ -202,7 +202,7 @@ class Graph:
         if node not in self._dependencies:
             blocks, closures = self._closures
             chosen = f"{closures[node]:b}"[::-1].encode().translate(_BIT_VALUES)
-            self._dependencies[node] = tuple(compress(blocks, chosen))
+            self._dependencies[node] = one_copy(tuple(compress(blocks, chosen)))
         return self._dependencies[node]
 
     @cached_property

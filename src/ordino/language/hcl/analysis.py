@@ -59,6 +59,18 @@ def traversals(expression: Expression) -> Iterator[Traversal]:
         pending += [(child, bound) for child in reversed(children) if type(child) is not Literal]
 
 
+def called_names(expression: Expression) -> set[str]:
+    names, pending = set(), [expression]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, nodes.Call):
+            names.add(node.name)
+        if isinstance(node, nodes.For):
+            pending += filter(None, (node.loop.collection, node.condition, node.result, node.key))
+        pending += _children(node)
+    return names
+
+
 def _split(node: Expression) -> tuple[Expression, Sequence[ChainStep]]:
     if isinstance(node, nodes.DottedKey):
         node = node.chain

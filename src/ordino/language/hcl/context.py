@@ -57,6 +57,8 @@ class Context(Struct, frozen=True):
     """Raises `DiagnosticError` for a name that does not exist."""
     functions: Mapping[str, Function]
     repeats: Repeats = field(default_factory=Repeats)
+    added: tuple[Mapping[str, Value | Namespace], ...] = ()
+    """The names of an instance or of a loop's turn, which stand in front of the module's."""
 
     def child(self, variables: Mapping[str, Value | Namespace]) -> "Context":
         """With these names in front of the present ones. The mapping is not copied."""
@@ -65,4 +67,4 @@ class Context(Struct, frozen=True):
         def lookup(name: str, range: Range) -> Value | Namespace:
             return variables[name] if name in variables else outer(name, range)
 
-        return Context(lookup, self.functions, self.repeats)
+        return Context(lookup, self.functions, self.repeats, (*self.added, variables))

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from ordino.base.diagnostics import Diagnostic, DiagnosticError, Range, error
 from ordino.language.hcl.context import Context
 from ordino.language.hcl.evaluation import Evaluation, UnsupportedError
+from ordino.language.hcl.loop_inputs import shared_inputs
 from ordino.language.hcl.nodes import Chain, Expression, For, Join, Literal, Variable
 from ordino.language.values import (
     BOOL,
@@ -67,6 +68,17 @@ def _size(value: Value) -> int:
 
 
 def for_expression(run: Evaluation, node: For, context: Context) -> Value:
+    inputs = shared_inputs(node, context)
+    if inputs is not None and (result := context.repeats.recall(node, inputs)):
+        return result
+    before = len(run.problems)
+    result = _evaluated(run, node, context)
+    if inputs is not None and len(run.problems) == before:
+        context.repeats.keep(node, inputs, result)
+    return result
+
+
+def _evaluated(run: Evaluation, node: For, context: Context) -> Value:
     where = node.loop.collection.range
     collection = run.value(node.loop.collection, context)
     if collection.is_null:

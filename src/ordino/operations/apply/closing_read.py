@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ordino.base.addresses import Instance, ObjectAddress
 from ordino.base.diagnostics import DiagnosticError
 from ordino.base.estate_addresses import local, root_of
-from ordino.engine.estate import local_object
+from ordino.engine.estate import ROOTS_AT_ONCE, local_object
 from ordino.engine.run import Run
 from ordino.engine.scope import UpstreamError
 from ordino.external.state import State, StoredObject
@@ -38,6 +38,7 @@ class Rereader:
         self._runs = runs
         self._state = state
         self._slots = asyncio.Semaphore(parallelism)
+        self._open_roots = asyncio.Semaphore(min(ROOTS_AT_ONCE, parallelism))
         self._stop = stop
         self.unread: dict[Instance, str] = {}
         """The reads that failed, each with its cause."""
@@ -76,13 +77,15 @@ class Rereader:
                 except UpstreamError:
                     self.unread[at] = "its provider could not be set up"
 
-        by_root = defaultdict(list)
+        async def read_root(root: str) -> None:
+            async with self._open_roots, self._runs(root) as run:
+                await asyncio.gather(*(read(run, *each) for each in by_root[root]))
+
+        by_root: dict[str, list[tuple[Instance, Destroyed]]] = defaultdict(list)
         for at, culprit in suspects:
             by_root[root_of(at)].append((at, culprit))
-        for root, own in by_root.items():
-            async with self._runs(root) as run:
-                await asyncio.gather(*(read(run, *each) for each in own))
-        return found
+        await asyncio.gather(*map(read_root, by_root))
+        return {at: found[at] for own in by_root.values() for at, _ in own if at in found}
 
     async def _loss(self, run: Run, at: Instance, culprit: Destroyed) -> Loss | None:
         was, block = (

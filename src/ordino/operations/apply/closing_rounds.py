@@ -88,7 +88,7 @@ def _read(maker: PlanMaker, history: History, state: State) -> dict[Instance, Lo
 
     if isinstance(operation.session, EstateSession):
         states = operation.session.split(state)
-        return operation.loop.run(Pools(project, configuration), read)
+        return operation.loop.run(Pools(project, configuration, only_reads=True), read)
     return operation.loop.run(project.providers(configuration.dialect), read)
 
 

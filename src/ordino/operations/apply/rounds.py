@@ -136,7 +136,7 @@ class _Apply:
         )
         with project.timings.phase("applying"):
             if isinstance(session := operation.session, EstateSession):
-                pools = Pools(project, plan.configuration)
+                pools = Pools(project, plan.configuration, only_reads=False)
                 applied = loop.run(pools, partial(apply_estate, applier, session.sessions))
             else:
                 providers = project.providers(plan.configuration.dialect)

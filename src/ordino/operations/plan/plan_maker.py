@@ -121,7 +121,7 @@ class PlanMaker(Struct, frozen=True, kw_only=True, dict=True):
     ) -> Plan:
         """`earlier` is the same plan without `asked`."""
         if isinstance(session := self.operation.session, EstateSession):
-            pools = Pools(self.project, self.configuration)
+            pools = Pools(self.project, self.configuration, only_reads=True)
             estate = EstatePlanner(
                 configuration=self.configuration,
                 options=self.options,

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import os
 import re
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +22,8 @@ _SMALLEST_CACHED_FILE = 1 << 20
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "i686": "386", "armv7l": "arm"}
 _SYSTEM = os.uname()
 PLATFORM = f"{_SYSTEM.sysname.lower()}_{_ARCHITECTURES.get(_SYSTEM.machine, _SYSTEM.machine)}"
+_hashing: dict[str, threading.Lock] = {}
+"""The roots of an estate often link to one file, which only the first should read."""
 
 
 class Package(Struct, frozen=True):
@@ -67,11 +70,12 @@ def file_digest(path: Path, cache: Cache) -> str:
     if stamp.size < _SMALLEST_CACHED_FILE:
         return read_digest(path)
     name = f"digests/{stamp.device}-{stamp.inode}"
-    known = cache.load(name, _Digest)
-    if known is None or known.stamp != stamp:
-        _let_clock_pass(stamp)
-        known = _Digest(stamp, read_digest(path))
-        cache.store(name, known)
+    with _hashing.setdefault(name, threading.Lock()):
+        known = cache.load(name, _Digest)
+        if known is None or known.stamp != stamp:
+            _let_clock_pass(stamp)
+            known = _Digest(stamp, read_digest(path))
+            cache.store(name, known)
     return known.sha256
 
 

@@ -10,7 +10,7 @@ A file in the clear is read only if the list has `unencrypted`. Or else whoever 
 backend could plant a state without knowing the key.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -62,10 +62,12 @@ class Cipher:
     def encrypt_state(self, data: bytes) -> bytes:
         return self.encrypt(data, revision_of(data, "The state")) if self.encrypts else data
 
-    def renew_state(self, stored: bytes) -> bytes:
+    def renew_state(self, pieces: Iterable[bytes]) -> Iterable[bytes]:
         """For a backup, which must not keep what a fallback has read in its old form."""
-        data, is_outdated = self.open(stored, "The state")
-        return self.encrypt_state(data) if is_outdated else stored
+        if not self._methods:
+            return pieces
+        data, is_outdated = self.open(stored := b"".join(pieces), "The state")
+        return [self.encrypt_state(data) if is_outdated else stored]
 
     def open(self, stored: bytes, name: str) -> Opened:
         if is_encrypted(stored):

@@ -1,0 +1,51 @@
+"""The processes of one program that run in one place."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ordino.external.providers.process import PluginProcess, WantsTlsError
+
+if TYPE_CHECKING:
+    from ordino.external.providers.connection import Connection, RecordCall
+
+
+class Spawner:
+    def __init__(
+        self, new_process: Callable[[Path], PluginProcess], record_call: "RecordCall"
+    ) -> None:
+        self._new_process = new_process
+        self._record_call = record_call
+        self._wants_tls = False
+        self._processes: list[PluginProcess] = []
+        self._connections: list[Connection] = []
+
+    async def connect(self, executable: Path) -> "Connection":
+        started = time.monotonic()
+        process = self._new_process(executable)
+        self._processes.append(process)
+        await process.spawn(with_tls=self._wants_tls)
+        # Imported here so that protobuf loads while the plugin starts.
+        from ordino.external.providers.connection import connect
+
+        try:
+            connection = await connect(process, self._record_call)
+        except WantsTlsError:
+            await process.kill()
+            self._wants_tls = True
+            return await self.connect(executable)
+        self._record_call("starting it", started)
+        self._connections.append(connection)
+        return connection
+
+    async def stop(self) -> None:
+        await asyncio.gather(*(connection.stop() for connection in self._connections))
+
+    async def close(self) -> None:
+        try:
+            closing = [connection.close() for connection in self._connections]
+            await asyncio.gather(*closing, return_exceptions=True)
+        finally:
+            await asyncio.gather(*[process.kill() for process in self._processes])
