@@ -36,7 +36,9 @@ def plan_and_apply(flags: Flags) -> int:
             raise error("Plan file or auto-approve required", detail)
         (refuse_beside_a_plan if name else choose_roots)(console)
         saved = _saved(console, name) if name else None
-        with console.operation("OperationTypeApply") as operation:
+        with console.operation(
+            "OperationTypeApply", 1 if saved else request.passes + 1
+        ) as operation:
             if saved:
                 check_current(operation, saved)
                 if console.stream:

@@ -126,10 +126,12 @@ class Console:
         view = LiveProgress if is_live else PlainProgress
         return self.stream or view(self._asides, self._style_for(self._asides))
 
-    def operation(self, name: str) -> AbstractContextManager[Operation]:
+    def operation(self, name: str, passes: int = 0) -> AbstractContextManager[Operation]:
         warn_of_unused_variables(self.root, self.diagnostics)
         relay = Relay(self.watcher, is_concise=self.flags.get("concise", False) and not self.stream)
-        return open_operation(self.project, name, self.locking, relay, self.flags["parallelism"])
+        return open_operation(
+            self.project, name, self.locking, relay, self.flags["parallelism"], passes
+        )
 
     def print(self, text: str | bytes = "") -> None:
         print(text.decode() if isinstance(text, bytes) else text, flush=True)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
 from msgspec import Struct
@@ -27,10 +27,26 @@ class Operation(Struct, frozen=True):
 
 @contextmanager
 def open_operation(
-    project: Project, name: str, locking: Locking, watcher: Watcher, parallelism: int
+    project: Project,
+    name: str,
+    locking: Locking,
+    watcher: Watcher,
+    parallelism: int,
+    passes: int = 0,
 ) -> Iterator[Operation]:
-    """`name` is what the lock tells those who wait for it."""
+    """`name` is what the lock tells those who wait for it.
+
+    Providers are started ahead for as many `passes`, each of which needs fresh ones.
+    """
     with ExitStack() as stack:
+        runner = stack.enter_context(asyncio.Runner())
+        if passes and not project.members:
+            with suppress(DiagnosticError):  # The first pass meets it again.
+                project.reserve = reserve = project.providers(project.stated_dialect).new_reserve(
+                    passes
+                )
+                stack.callback(lambda: runner.run(reserve.close()))
+                runner.run(reserve.fill())
         with project.timings.phase("locking and reading the state"):
             for member in project.members.values() or [project]:
                 with in_member(member.root.label):
@@ -40,7 +56,7 @@ def open_operation(
                 if project.members
                 else stack.enter_context(locked_state(project, name, locking))
             )
-        loop = EventLoop(stack.enter_context(asyncio.Runner()), watcher)
+        loop = EventLoop(runner, watcher)
 
         def halt(cause: DiagnosticError) -> None:
             """Results no longer reach the backend, so nothing new may start."""

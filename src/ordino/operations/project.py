@@ -62,7 +62,7 @@ from ordino.language.values import Value, deep_marks
 from ordino.operations.project_settings import Settings, read_settings
 
 if TYPE_CHECKING:
-    from ordino.external.providers import Providers, SchemaShelf
+    from ordino.external.providers import Providers, Reserve, SchemaShelf
     from ordino.external.providers.sharing import SharedProcesses
     from ordino.hazards import Allowance
     from ordino.operations.terragrunt import Terragrunt
@@ -87,6 +87,7 @@ class Project:
         """`import -config` reads the configuration elsewhere, and keeps the state here."""
         self.members: Mapping[str, Project] = {}
         """With `-recursive`, the root modules below this directory, by their paths from it."""
+        self.reserve: Reserve | None = None
 
     @property
     def facts_files(self) -> list[str]:
@@ -362,7 +363,14 @@ class Project:
 
         dialect = dialect or self.dialect
         return Providers(
-            self.root, dialect, self._read_outputs, self.as_locked, self.timings, shelf, shared
+            self.root,
+            dialect,
+            self._read_outputs,
+            self.as_locked,
+            self.timings,
+            shelf,
+            shared,
+            self.reserve,
         )
 
     def _read_outputs(

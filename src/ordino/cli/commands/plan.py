@@ -48,7 +48,7 @@ def plan(**flags: Any) -> int:
         choose_roots(console)
         name = flags["out"]
         request = shared.request(console, allows_rounds=flags["allow_partial"] or not name)
-        with console.operation("OperationTypePlan") as operation:
+        with console.operation("OperationTypePlan", request.passes) as operation:
             generated = flags["generate_config_out"]
             if generated and generate_configuration(operation, request, generated):
                 console.watcher.log(f"\nWrote {plain(generated)}. Review it before you apply.\n")

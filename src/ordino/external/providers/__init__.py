@@ -9,6 +9,7 @@ from ordino.external.providers.interface import (
     RemoteObject,
 )
 from ordino.external.providers.pool import Providers
+from ordino.external.providers.reserve import Reserve
 from ordino.external.providers.schemas import SchemaShelf
 
 __all__ = [
@@ -19,5 +20,6 @@ __all__ = [
     "Provider",
     "Providers",
     "RemoteObject",
+    "Reserve",
     "SchemaShelf",
 ]

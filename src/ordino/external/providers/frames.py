@@ -40,12 +40,11 @@ class Frames:
         self.loop.call_soon(self._write)
 
     def send(self, kind: int, flags: int, stream: int, payload: bytes = b"") -> None:
+        """All that one turn of the loop sends is written at once, which wakes the server once."""
         if not self._unsent:
             self.loop.call_soon(self._write)
         self._unsent += _FRAME_HEADER.pack(len(payload) << 8 | kind, flags, stream)
         self._unsent += payload
-        if kind == DATA and flags & END_STREAM and not self._is_congested:
-            self._write()  # At once, so that the server works while we prepare the next request.
 
     def exchange_until(self, is_done: Callable[[], bool]) -> None:
         """Works without the event loop, for a caller that cannot await."""

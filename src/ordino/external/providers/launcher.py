@@ -13,6 +13,7 @@ from ordino.base.timings import Timings
 from ordino.external.install.providers import Package
 from ordino.external.providers.interface import Provider
 from ordino.external.providers.process import PluginProcess
+from ordino.external.providers.reserve import Reserve
 from ordino.external.providers.schemas import PluginSchema, SchemaShelf, cached_schema, read_schema
 from ordino.external.providers.spawner import Spawner
 
@@ -30,8 +31,9 @@ class Launcher:
         dialect: Dialect,
         timings: Timings,
         shelf: SchemaShelf,
+        reserve: Reserve | None = None,
     ) -> None:
-        self._shelf = shelf
+        self._shelf, self._reserve = shelf, reserve
         self._record_call = partial(timings.count_call, f"{source.namespace}/{source.type}")
         self._root = root
         self._source = source
@@ -100,7 +102,7 @@ class Launcher:
     async def _read_schema(self, package: Package) -> PluginSchema:
         if schema := cached_schema(self._root, self._source, package):
             return schema
-        self._spare = await self._own.connect(package.executable)
+        self._spare = await self._connect(self._own, package)
         return await read_schema(self._root, self._source, package, self._spare)
 
     async def _unconfigured(self, spawner: Spawner) -> "Connection":
@@ -108,7 +110,15 @@ class Launcher:
         if spawner is self._own and self._spare:
             connection, self._spare = self._spare, None
             return connection
-        connection = await spawner.connect(package.executable)
+        connection = await self._connect(spawner, package)
         if schema.required_per_process:
             await connection.get_schema()
+        return connection
+
+    async def _connect(self, spawner: Spawner, package: Package) -> "Connection":
+        if self._reserve is None:
+            return await spawner.connect(package.executable)
+        running = await self._reserve.take(self._source, package)
+        connection = await spawner.connect(package.executable, running)
+        self._reserve.restock(self._source)  # Only now, since two starts would slow each other.
         return connection

@@ -22,6 +22,7 @@ from ordino.external.install.providers import (
 from ordino.external.providers.builtin import BuiltInProvider, ReadOutputs
 from ordino.external.providers.interface import Provider, ProviderSchema
 from ordino.external.providers.launcher import Launcher
+from ordino.external.providers.reserve import Reserve
 from ordino.external.providers.schemas import SchemaShelf
 
 if TYPE_CHECKING:
@@ -45,8 +46,9 @@ class Providers:
         timings: Timings | None = None,
         shelf: SchemaShelf | None = None,
         shared: "SharedProcesses | None" = None,
+        reserve: Reserve | None = None,
     ) -> None:
-        self._shelf, self._shared = shelf or SchemaShelf(), shared
+        self._shelf, self._shared, self._reserve = shelf or SchemaShelf(), shared, reserve
         self._timings = timings or Timings()
         self._as_locked = as_locked
         self._root = root
@@ -92,6 +94,11 @@ class Providers:
         """Ask every provider to abandon the calls that are running."""
         await asyncio.gather(*(launcher.stop() for launcher in self._launchers.values()))
 
+    def new_reserve(self, passes: int) -> Reserve:
+        """Of all that the lock file names."""
+        sources = (source for source in self._locks if source not in self._attached)
+        return Reserve(self._root, {source: self._finder(source) for source in sources}, passes)
+
     @cached_property
     def _locks(self) -> dict[ProviderSource, Lock]:
         return read_locks(self._root.lock_file)
@@ -112,7 +119,7 @@ class Providers:
         elif source not in self._launchers:
             finder = self._finder(source)
             self._launchers[source] = Launcher(
-                self._root, source, finder, self._dialect, self._timings, self._shelf
+                self._root, source, finder, self._dialect, self._timings, self._shelf, self._reserve
             )
         return self._launchers[source]
 

@@ -122,6 +122,10 @@ class PluginProcess(asyncio.SubprocessProtocol):
                 "for this machine"
             ) from None
 
+    @property
+    def is_running(self) -> bool:
+        return self._transport is not None and not self._exited.is_set()
+
     async def handshake(self) -> Handshake:
         if not await _is_set_within(self._has_handshake, HANDSHAKE_SECONDS):
             raise await self.start_error(f"did not answer within {HANDSHAKE_SECONDS:g} seconds")

@@ -22,11 +22,13 @@ class Spawner:
         self._processes: list[PluginProcess] = []
         self._connections: list[Connection] = []
 
-    async def connect(self, executable: Path) -> "Connection":
+    async def connect(self, executable: Path, running: PluginProcess | None = None) -> "Connection":
+        """To a new process, or to one that is `running` already and is ours from now on."""
         started = time.monotonic()
-        process = self._new_process(executable)
+        process = running or self._new_process(executable)
         self._processes.append(process)
-        await process.spawn(with_tls=self._wants_tls)
+        if not running:
+            await process.spawn(with_tls=self._wants_tls)
         # Imported here so that protobuf loads while the plugin starts.
         from ordino.external.providers.connection import connect
 

@@ -45,6 +45,11 @@ class Request(Struct, frozen=True, kw_only=True):
     ask: Callable[[Variable], str] | None = None
     """For a variable that has no value."""
 
+    @property
+    def passes(self) -> int:
+        """How often its plan starts each provider. That of a destroy comes after a refresh."""
+        return 1 + (self.options.mode is PlanMode.DESTROY and self.options.refresh)
+
 
 def make_plan(operation: Operation, request: Request) -> ReviewedPlan:
     return plan_maker(operation, request).reviewed_plan()
