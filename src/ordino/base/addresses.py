@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from enum import StrEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from msgspec import Struct
 
@@ -62,7 +62,7 @@ class Mode(StrEnum):
     EPHEMERAL = "ephemeral"
 
 
-class ModuleInstance(Struct, frozen=True, cache_hash=True):
+class ModuleInstance(Struct, frozen=True, cache_hash=True, dict=True):
     """`module.a[0].module.b`"""
 
     steps: tuple[tuple[str, Key], ...] = ()
@@ -71,7 +71,7 @@ class ModuleInstance(Struct, frozen=True, cache_hash=True):
     def unkeyed(cls, path: ModulePath) -> "ModuleInstance":
         return cls(tuple([(name, None) for name in path]))
 
-    @property
+    @cached_property
     def path(self) -> ModulePath:
         return tuple([name for name, _ in self.steps])
 
@@ -86,6 +86,10 @@ class ModuleInstance(Struct, frozen=True, cache_hash=True):
         return len(self.steps), [(name, key_order(key)) for name, key in self.steps]
 
     def __str__(self) -> str:
+        return self._text
+
+    @cached_property
+    def _text(self) -> str:
         root, steps = "", self.steps
         if steps and steps[0][0][-1] == END_OF_ROOT:
             root, steps = steps[0][0], steps[1:]

@@ -306,7 +306,7 @@ class Project:
         under_test: UnderTest | None = None,
     ) -> Configuration:
         """A provider whose source names no host keeps that of the state, or of the lock file."""
-        from ordino.external.install.modules import Manifest
+        from ordino.external.install.modules.manifest import Manifest
 
         known = (*self.locked, *(stored_sources(state) if state else ()))
         hosts = {(s.namespace, s.type): s.host for s in known if s.host in BY_REGISTRY}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from ordino.base.addresses import BUILT_IN, ModulePath, ProviderSource
-from ordino.external.install.modules import Manifest
+from ordino.external.install.modules.manifest import Manifest
 from ordino.external.state import State
 from ordino.language.config import Configuration, Locate, ModuleCall
 from ordino.language.config.testing import (

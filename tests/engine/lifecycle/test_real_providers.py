@@ -15,7 +15,7 @@ from ordino.base.diagnostics import Diagnostics
 from ordino.base.dialect import OPENTOFU, TERRAFORM
 from ordino.engine.changes import Action
 from ordino.engine.lifecycle import Handler
-from ordino.external.install.providers import install
+from ordino.external.install.providers.provider_installer import install
 from ordino.external.providers import Providers
 from ordino.external.state import State, dump_state, parse_state
 from ordino.language.values import convert, from_python, object_of

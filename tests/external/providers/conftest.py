@@ -9,7 +9,7 @@ from support.roots import HERE
 
 from ordino.base.addresses import Mode
 from ordino.base.dialect import OPENTOFU
-from ordino.external.install.providers import install
+from ordino.external.install.providers.provider_installer import install
 from ordino.external.providers import Providers, RemoteObject
 from ordino.language.values import convert, from_python, null, object_of
 

@@ -22,10 +22,10 @@ from ordino.output.review import (
     PlanEntry,
     order_json,
     render_below_diff,
-    render_code_quality,
-    render_markdown,
-    render_sarif,
 )
+from ordino.output.review.code_quality import render_code_quality
+from ordino.output.review.markdown import render_markdown
+from ordino.output.review.sarif import render_sarif
 from ordino.output.style import Style
 
 GOLDEN = Path(__file__).with_name("golden")

@@ -16,14 +16,14 @@ from ordino.operations.member_choice import NothingChangedError
 from ordino.output.review import (
     PlanEntry,
     check_json,
-    render_code_quality,
     render_hazards,
     render_later,
-    render_markdown,
     render_root_order,
-    render_sarif,
     render_verdict,
 )
+from ordino.output.review.code_quality import render_code_quality
+from ordino.output.review.markdown import render_markdown
+from ordino.output.review.sarif import render_sarif
 from ordino.output.style import plain
 
 

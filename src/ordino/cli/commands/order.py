@@ -19,13 +19,13 @@ from ordino.output.review import (
     matrix_json,
     order_json,
     render_hazards,
-    render_html,
     render_later,
-    render_markdown,
     render_order,
     render_root_order,
     render_verdict,
 )
+from ordino.output.review.html import render_html
+from ordino.output.review.markdown import render_markdown
 
 
 @click.command(cls=Command)

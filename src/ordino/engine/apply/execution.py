@@ -12,7 +12,7 @@ from ordino.base.schedule import run_in_order
 from ordino.engine.apply.step_runner import RefusedError
 from ordino.engine.changes import Change, Observer, Progress
 from ordino.engine.order import Fallback, Order, Step, StepAction
-from ordino.engine.run import attempting
+from ordino.engine.run import Attempt
 
 
 class Performer(Protocol):
@@ -71,7 +71,7 @@ class Execution:
                 await self._fall_back(fallback.order)
         for position, refusal in self._refused.items():
             self.failed.add(position)
-            with attempting(self._diagnostics, order.steps[position].object.instance):
+            with Attempt(self._diagnostics, order.steps[position].object.instance):
                 raise refusal
 
     async def _fall_back(self, order: Order) -> None:
@@ -113,7 +113,7 @@ class Execution:
 
     async def _take(self, position: int, step: Step, change: Change) -> bool:
         started = time.monotonic()
-        with attempting(self._diagnostics, change.address) as attempt:
+        with Attempt(self._diagnostics, change.address) as attempt:
             try:
                 await self._performer.take(step)
             except RefusedError as refusal:

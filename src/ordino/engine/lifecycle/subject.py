@@ -64,7 +64,7 @@ class Subject(Struct, frozen=True):
         return [each for each in found if each.severity is Severity.ERROR]
 
     def heed(self, problems: Sequence[Problem], *values: Value) -> None:
-        if errors := self.errors_in(problems, *values):
+        if problems and (errors := self.errors_in(problems, *values)):
             raise DiagnosticError(*errors)
 
     def blame(
@@ -81,7 +81,7 @@ class Subject(Struct, frozen=True):
         ]
 
     def require(self, summary: str, when: str, flaws: Iterable[Flaw], *values: Value) -> None:
-        if errors := self.blame(summary, when, flaws, *values):
+        if flaws and (errors := self.blame(summary, when, flaws, *values)):
             raise DiagnosticError(*errors)
 
     def misfits(self, value: Value) -> list[Flaw]:

@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from msgspec.structs import replace
@@ -28,7 +28,7 @@ from ordino.base.diagnostics import (
 )
 from ordino.engine.changes import Acting, Action, Observer, Phase
 from ordino.engine.lifecycle import Handler, decode_stored, mocked, problems_to_diagnostics
-from ordino.engine.run.attempts import Attempt, attempting
+from ordino.engine.run.attempts import Attempt
 from ordino.engine.run.ephemerals import Ephemerals
 from ordino.engine.run.provider_keys import provider_key
 from ordino.engine.scope import Checked, Scope, UpstreamError
@@ -80,8 +80,8 @@ class Run:
         }
         self.ephemerals = Ephemerals(self)
 
-    def attempt(self, address: object = None) -> AbstractContextManager[Attempt]:
-        return attempting(self.diagnostics, address)
+    def attempt(self, address: object = None) -> Attempt:
+        return Attempt(self.diagnostics, address)
 
     # Providers
 

@@ -113,8 +113,10 @@ class Channel:
             reply.set_result(self._final_reply)
         else:
             request = _PREFIX.pack(0, len(message)) + message
-            self._sending.append(_Call(route, request, reply, on_message))
-            self._send_what_fits()
+            call = _Call(route, request, reply, on_message)
+            if self._sending or not self._is_sent(call):
+                self._sending.append(call)
+                self._send_what_fits()
         return reply
 
     def call_blocking(self, route: str, message: bytes) -> Reply:
@@ -213,22 +215,25 @@ class Channel:
         return headers
 
     def _take_data(self, call: _Call | None, flags: int, payload: bytes) -> None:
-        self._unconfirmed = self._confirm(0, self._unconfirmed + len(payload))
+        self._unconfirmed += len(payload)
+        if self._unconfirmed > _OUR_WINDOW // 2:
+            self._confirm(0, self._unconfirmed)
+            self._unconfirmed = 0
         if call is None:
             return
-        call.unconfirmed = self._confirm(call.stream, call.unconfirmed + len(payload))
+        call.unconfirmed += len(payload)
+        if call.unconfirmed > _OUR_WINDOW // 2:
+            self._confirm(call.stream, call.unconfirmed)
+            call.unconfirmed = 0
         call.received += payload
         while call.on_message and (message := _take_message(call.received)) is not None:
             call.on_message(message)
         if flags & END_STREAM:
             self._finish(call, _reply({}, call))
 
-    def _confirm(self, stream: int, received: int) -> int:
-        """Widens a window again once it is half used. Returns what is still not confirmed."""
-        if received < _OUR_WINDOW // 2:
-            return received
+    def _confirm(self, stream: int, received: int) -> None:
+        """Widens a window again."""
         self._frames.send(frames.WINDOW_UPDATE, 0, stream, received.to_bytes(4))
-        return 0
 
     def _drop(self, call: _Call) -> None:
         self._calls.pop(call.stream, None)

@@ -94,16 +94,16 @@ class Frames:
             self.close(f"what it sent is not HTTP/2: {failure}")
 
     def _split(self, data: bytes) -> None:
-        start = 0
-        while len(data) - start >= _FRAME_HEADER.size:
+        start, size, header_size = 0, len(data), _FRAME_HEADER.size
+        while size - start >= header_size:
             word, flags, stream = _FRAME_HEADER.unpack_from(data, start)
             length, kind = word >> 8, word & 0xFF
             if length > MAX_FRAME_SIZE:
                 raise ValueError("a frame is longer than we allow")
-            if (end := start + _FRAME_HEADER.size + length) > len(data):
+            if (end := start + header_size + length) > size:
                 break
             payload, start = data[end - length : end], end
-            if kind in (DATA, HEADERS) and flags & _PADDED:
+            if flags & _PADDED and kind in (DATA, HEADERS):
                 payload = payload[1 : length - int.from_bytes(payload[:1])]
             if kind == HEADERS and flags & _PRIORITY:
                 payload = payload[5:]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ordino.external.install.download import Progress
-from ordino.external.install.providers import install
+from ordino.external.install.providers.provider_installer import install
 from ordino.language.config.testing import DEFAULT_DIRECTORY
 from ordino.operations.init.installation import get_modules
 from ordino.operations.project import Project

@@ -10,8 +10,11 @@ from ordino.base.diagnostics import did_you_mean, error
 from ordino.base.dialect import OPENTOFU
 from ordino.base.versions import canonical
 from ordino.external.install.download import Progress, Web
-from ordino.external.install.modules import Manifest, ModuleInstaller, copy_module
-from ordino.external.install.providers import fill_mirror, lock_platforms
+from ordino.external.install.modules.copying import copy_module
+from ordino.external.install.modules.manifest import Manifest
+from ordino.external.install.modules.module_installer import ModuleInstaller
+from ordino.external.install.providers.mirroring import fill_mirror
+from ordino.external.install.providers.provider_installer import lock_platforms
 from ordino.external.state import State
 from ordino.language.config import Configuration, Sources, configuration_files
 from ordino.language.config.testing import DEFAULT_DIRECTORY

@@ -81,7 +81,7 @@ class PlainProgress(Watcher):
         self._out.flush()
 
     def _show(self, event: Event, seconds: int) -> None:
-        if line := _line(event, seconds, self._style):
+        if not isinstance(event, Progress) and (line := _line(event, seconds, self._style)):
             self.log(line)
 
     def _still(self, running: Running) -> None:

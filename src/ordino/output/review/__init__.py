@@ -1,7 +1,9 @@
-"""A plan's order and hazards as text, JSON, Markdown, SARIF and HTML."""
+"""A plan's order and hazards as text, JSON, Markdown, SARIF and HTML.
+
+These names are what `plan` needs. The other formats are imported from their own files.
+"""
 
 from ordino.output.review.below_diff import render_below_diff
-from ordino.output.review.code_quality import render_code_quality
 from ordino.output.review.entries import PlanEntry
 from ordino.output.review.hazard_text import (
     render_answers,
@@ -9,12 +11,9 @@ from ordino.output.review.hazard_text import (
     render_hazards,
     render_later,
 )
-from ordino.output.review.html import render_html
-from ordino.output.review.markdown import render_markdown
 from ordino.output.review.order_json import check_json, hazard_json, order_json
 from ordino.output.review.order_text import render_order
 from ordino.output.review.root_order import matrix_json, render_root_order
-from ordino.output.review.sarif import render_sarif
 from ordino.output.review.verdict_text import render_verdict
 
 __all__ = [
@@ -25,14 +24,10 @@ __all__ = [
     "order_json",
     "render_answers",
     "render_below_diff",
-    "render_code_quality",
     "render_failed_apply",
     "render_hazards",
-    "render_html",
     "render_later",
-    "render_markdown",
     "render_order",
     "render_root_order",
-    "render_sarif",
     "render_verdict",
 ]

@@ -1,12 +1,12 @@
 """Unpacking archives. Links are made last, so nothing is written through one."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
 from ordino.base.addresses import quote
+from ordino.base.system.hashing import sha256_of
 from ordino.external.hosts.failures import DownloadError
 
 _Member = tuple[str, int, IO[bytes] | str | None]
@@ -42,8 +42,11 @@ def _tar_members(archive: Path) -> Iterator[_Member]:
             yield member.name, member.mode, content
 
 
-def unpack(archive: Path, directory: Path, *, is_zip: bool = True) -> None:
-    """Into a new directory. What is not a zip archive is a tar archive, compressed or not."""
+def unpack(archive: Path, directory: Path, *, is_zip: bool = True) -> dict[int, str]:
+    """Into a new directory. What is not a zip archive is a tar archive, compressed or not.
+
+    Gives the SHA-256 of each file by its inode, since two names in an archive may be one file here.
+    """
     import gzip
     import lzma
     import tarfile
@@ -53,6 +56,7 @@ def unpack(archive: Path, directory: Path, *, is_zip: bool = True) -> None:
     damage = (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, lzma.LZMAError, zlib.error)
     directory.mkdir()
     links: dict[str, str] = {}
+    digests = {}
     try:
         for name, mode, content in _zip_members(archive) if is_zip else _tar_members(archive):
             if name.startswith("/") or ".." in name.split("/"):
@@ -63,7 +67,7 @@ def unpack(archive: Path, directory: Path, *, is_zip: bool = True) -> None:
                 links[name] = content
             elif content is not None:
                 with content, path.open("wb") as file:
-                    shutil.copyfileobj(content, file)
+                    digests[os.fstat(file.fileno()).st_ino] = sha256_of(content, file.write)
                 if mode & 0o100:
                     path.chmod(0o755)
         _make_links(directory, links)
@@ -72,6 +76,7 @@ def unpack(archive: Path, directory: Path, *, is_zip: bool = True) -> None:
         raise DownloadError(
             f"The archive cannot be unpacked: {reason}. Ask its publisher for a good copy."
         ) from None
+    return digests
 
 
 def _make_links(directory: Path, links: dict[str, str]) -> None:

@@ -14,7 +14,7 @@ from ordino.base.dialect import DIALECTS
 from ordino.base.root import Root
 from ordino.base.system.atomic_files import write_whole
 from ordino.base.versions import allows, parse_version
-from ordino.external.install.download import explained
+from ordino.external.hosts.failures import explained
 from ordino.external.install.modules.source_addresses import RegistrySource, Source, parse_source
 from ordino.language.config import ModuleCall
 

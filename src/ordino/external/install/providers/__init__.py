@@ -1,9 +1,10 @@
-"""Choosing, fetching and verifying provider packages."""
+"""Choosing, fetching and verifying provider packages.
+
+These names are what a plan needs. `provider_installer` and `mirroring` are slow to import.
+"""
 
 from ordino.external.install.providers.attached import attached_providers
 from ordino.external.install.providers.methods import dev_overrides
-from ordino.external.install.providers.mirroring import fill_mirror
-from ordino.external.install.providers.provider_installer import install, lock_platforms
 from ordino.external.install.providers.provider_packages import (
     Package,
     Stamp,
@@ -16,9 +17,6 @@ __all__ = [
     "Stamp",
     "attached_providers",
     "dev_overrides",
-    "fill_mirror",
-    "install",
     "installed_package",
     "local_build",
-    "lock_platforms",
 ]

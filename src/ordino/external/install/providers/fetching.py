@@ -33,7 +33,7 @@ def fetch(
     source: ProviderSource, offer: Offer, lock: Lock, draft: Path, web: Web, dialect: Dialect
 ) -> frozenset[str]:
     """Link or unpack the offer at `draft`. Gives the hashes that the lock file gains from it."""
-    location, hashes = offer.location, set[str]()
+    location, hashes, digests = offer.location, set[str](), {}
     if isinstance(location, str):
         save = offer.save or partial(web.save, location)
         location = scratch_beside(draft, "zip")
@@ -44,10 +44,10 @@ def fetch(
         hashes.add(f"zh:{read_digest(location)}")
         if not any(expected.startswith("h1:") for expected in offer.expected):
             _check_expected(offer, hashes)
-        unpack(location, draft)
+        digests = unpack(location, draft)
         for program in draft.glob("terraform-provider*"):
             program.chmod(0o755)
-    hashes.add(unpacked := directory_hash(draft, Cache(web.root)))
+    hashes.add(unpacked := directory_hash(draft, Cache(web.root), digests))
     _check_expected(offer, hashes)
     if not lock.accepts(*hashes):
         raise DownloadError(

@@ -11,7 +11,7 @@ from ordino.base.addresses import ProviderSource, quote
 from ordino.base.diagnostics import DiagnosticError, Diagnostics, did_you_mean, error
 from ordino.base.dialect import Dialect
 from ordino.base.root import Root
-from ordino.external.install.download import CliConfig, Entry
+from ordino.external.hosts.cli_config import CliConfig, Entry
 
 MIRROR = "filesystem_mirror"
 NETWORK_MIRROR = "network_mirror"

@@ -6,6 +6,7 @@ import os
 import re
 import threading
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from ordino.base.addresses import ProviderSource
 from ordino.base.diagnostics import DiagnosticError, error
 from ordino.base.root import Root
 from ordino.base.system.cache import Cache
+from ordino.base.system.hashing import sha256_of
 from ordino.base.versions import Version
 from ordino.external.install.lockfile import Lock
 
@@ -53,7 +55,7 @@ class _Digest(Struct):
 
 def read_digest(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return sha256_of(file)
 
 
 def _let_clock_pass(stamp: Stamp) -> None:
@@ -64,8 +66,11 @@ def _let_clock_pass(stamp: Stamp) -> None:
         time.sleep(tick - age)
 
 
-def file_digest(path: Path, cache: Cache) -> str:
-    """The file's SHA-256. A large file is read again only if it has changed."""
+def file_digest(path: Path, cache: Cache, unpacked: Mapping[int, str] = {}) -> str:
+    """The file's SHA-256. A large file is read again only if it has changed.
+
+    `unpacked` has those of the files that were just written, by inode.
+    """
     stamp = Stamp.of(path)
     if stamp.size < _SMALLEST_CACHED_FILE:
         return read_digest(path)
@@ -74,15 +79,15 @@ def file_digest(path: Path, cache: Cache) -> str:
         known = cache.load(name, _Digest)
         if known is None or known.stamp != stamp:
             _let_clock_pass(stamp)
-            known = _Digest(stamp, read_digest(path))
+            known = _Digest(stamp, unpacked.get(stamp.inode) or read_digest(path))
             cache.store(name, known)
     return known.sha256
 
 
-def directory_hash(directory: Path, cache: Cache) -> str:
+def directory_hash(directory: Path, cache: Cache, unpacked: Mapping[int, str] = {}) -> str:
     """The lock file's `h1:` scheme, a hash of the list of files with their hashes."""
     files = {
-        os.fsencode(path.relative_to(directory)): file_digest(path, cache).encode()
+        os.fsencode(path.relative_to(directory)): file_digest(path, cache, unpacked).encode()
         for path in directory.rglob("*")
         if not path.is_dir()
     }
