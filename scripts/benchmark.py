@@ -3,7 +3,8 @@
     .venv/bin/python scripts/benchmark.py [WORKLOAD ...] [--rounds N] [--against tofu|terraform]
 
 Each figure is a whole command's wall time, the best of the rounds. AWS is a mock on loopback.
-`vpc` runs only with --vpc-module, a checkout of terraform-aws-modules/terraform-aws-vpc.
+`vpc`, `eks` and `labels` run only with --checkouts, a folder that holds terraform-aws-vpc,
+terraform-aws-eks and terraform-aws-kms (of terraform-aws-modules) and terraform-null-label.
 """
 
 import argparse
@@ -91,30 +92,16 @@ def check(other_engines: list[str], rounds: int) -> None:
             report("check", ours, {f"{engine} show -json": show})
 
 
-def vpc(module: Path, other_engines: list[str], rounds: int) -> None:
-    times = {}
-    for engine in ["ordino", *other_engines]:
-        with initialized(engine, workloads.vpc(module)) as folder:
-            seconds(engine, folder, *COMMANDS["apply"])
-            times[engine] = min(seconds(engine, folder, "plan") for _ in range(rounds))
-            seconds(engine, folder, *COMMANDS["destroy"])
-    report("vpc no-op plan", times.pop("ordino"), times)
-
-
-def caches(rounds: int) -> None:
-    """The plan of `aws` with both caches, without the hashes, and with neither."""
-    cache = Path(os.environ["XDG_CACHE_HOME"], "ordino")
-    with initialized("ordino", WORKLOADS["aws"]) as folder:
-
-        def plan(without: list[Path]) -> float:
-            for part in without:
-                shutil.rmtree(part)
-            return seconds("ordino", folder, "plan")
-
-        plan([])
-        cases = {"warm": [], "no hashes": list(cache.glob("*/digests")), "cold": [cache]}
-        for label, without in cases.items():
-            report(f"aws plan, {label}", min(plan(without) for _ in range(rounds)), {})
+def public_module(name: str, checkouts: Path, other_engines: list[str], rounds: int) -> None:
+    """A no-op plan. All engines take turns on one state, which Ordino has written."""
+    times: dict[str, list[float]] = {}
+    with initialized("ordino", PUBLIC[name](checkouts)) as folder:
+        seconds("ordino", folder, *COMMANDS["apply"])
+        for engine in ["ordino", *other_engines] * rounds:
+            seconds(engine, folder, *init())
+            times.setdefault(engine, []).append(seconds(engine, folder, "plan"))
+    best = {engine: min(each) for engine, each in times.items()}
+    report(f"{name} no-op plan", best.pop("ordino"), best)
 
 
 def growth() -> None:

@@ -1,6 +1,6 @@
 """The configurations that scripts/benchmark.py times, each as its files by name."""
 
-import json
+import re
 from pathlib import Path
 
 Files = dict[str, str]
@@ -31,7 +31,7 @@ resource "aws_iam_role" "worker" {
 """
 _VPC = """
 module "vpc" {
-  source             = %s
+  source             = "./terraform-aws-vpc"
   name               = "benchmark"
   cidr               = "10.0.0.0/16"
   azs                = ["us-east-1a", "us-east-1b", "us-east-1c"]
@@ -39,6 +39,41 @@ module "vpc" {
   public_subnets     = ["10.0.101.0/24", "10.0.102.0/24", "10.0.103.0/24"]
   database_subnets   = ["10.0.201.0/24", "10.0.202.0/24", "10.0.203.0/24"]
   enable_nat_gateway = true
+}
+"""
+_EKS = """
+resource "aws_vpc" "main" {
+  cidr_block = "10.0.0.0/16"
+}
+resource "aws_subnet" "each" {
+  count             = 2
+  vpc_id            = aws_vpc.main.id
+  cidr_block        = "10.0.${count.index}.0/24"
+  availability_zone = ["us-east-1a", "us-east-1b"][count.index]
+}
+module "eks" {
+  source             = "./terraform-aws-eks"
+  name               = "benchmark"
+  kubernetes_version = "1.33"
+  vpc_id             = aws_vpc.main.id
+  subnet_ids         = aws_subnet.each[*].id
+  eks_managed_node_groups = {
+    for name in ["web", "jobs", "tools"] : name => { use_latest_ami_release_version = false }
+  }
+}
+"""
+_LABELS = """
+module "label" {
+  source     = "./terraform-null-label"
+  count      = 300
+  namespace  = "acme"
+  stage      = "prod"
+  name       = "service-${count.index}"
+  attributes = ["blue"]
+  tags       = { Team = "platform" }
+}
+output "ids" {
+  value = module.label[*].id
 }
 """
 
@@ -77,8 +112,29 @@ def roles(size: int) -> Files:
     return {"main.tf": _ROLES % size}
 
 
-def vpc(module: Path) -> Files:
-    return {"main.tf": _VPC % json.dumps(str(module.resolve()))}
+def _module(checkouts: Path, name: str) -> Files:
+    files = (checkouts / name).rglob("*")
+    wanted = (file for file in files if file.suffix in (".tf", ".tpl"))
+    return {str(file.relative_to(checkouts)): file.read_text() for file in wanted}
+
+
+def vpc(checkouts: Path) -> Files:
+    return {"main.tf": _VPC, **_module(checkouts, "terraform-aws-vpc")}
+
+
+def eks(checkouts: Path) -> Files:
+    """With the kms module that it calls taken from its checkout, and not from the registry."""
+    files = _module(checkouts, "terraform-aws-eks") | _module(checkouts, "terraform-aws-kms")
+    files["terraform-aws-eks/main.tf"] = re.sub(
+        r'"terraform-aws-modules/kms/aws"\n *version.*',
+        '"../terraform-aws-kms"',
+        files["terraform-aws-eks/main.tf"],
+    )
+    return {"main.tf": _EKS, **files}
+
+
+def labels(checkouts: Path) -> Files:
+    return {"main.tf": _LABELS, **_module(checkouts, "terraform-null-label")}
 
 
 def chain(size: int) -> Files:

@@ -125,6 +125,12 @@ block_text: Callable[[BlockAddress], str] = lru_cache(maxsize=65536)(str)
 """Quicker than `str` for lists of dependencies, which name the same blocks again and again."""
 
 
+@lru_cache(maxsize=65536)
+def one_block(block: BlockAddress) -> BlockAddress:
+    """The same object for equal addresses, so that lists of them compare quickly."""
+    return block
+
+
 @lru_cache(maxsize=8192)
 def one_copy(dependencies: tuple[BlockAddress, ...]) -> tuple[BlockAddress, ...]:
     """The state, each graph and the order have equal lists, which for a long chain fill 100 MB."""
@@ -294,7 +300,7 @@ def parse_instance(text: str) -> Instance:
 
 @lru_cache(maxsize=65536)
 def parse_block(text: str) -> BlockAddress:
-    return parse_instance(text).block
+    return one_block(parse_instance(text).block)
 
 
 def parse_module(text: str) -> ModuleInstance:

@@ -94,7 +94,7 @@ def _drop_removed(data: Any, kind: Type) -> bool:
 
 @lru_cache(maxsize=256)  # The instances of a block share theirs.
 def _in_order(dependencies: tuple[BlockAddress, ...]) -> tuple[BlockAddress, ...]:
-    return one_copy(tuple(sorted(set(dependencies), key=block_text)))
+    return one_copy(tuple(sorted(dict.fromkeys(dependencies), key=block_text)))
 
 
 def encode_object(

@@ -32,6 +32,7 @@ from ordino.language.graph import (
     Selection,
     read_waits_for,
 )
+from ordino.language.hcl import Body, traversals
 from ordino.language.values import unknown
 
 Job = tuple[object, Callable[[], Awaitable[None]]]
@@ -119,7 +120,11 @@ class Walk:
         """Not where it takes an expression to say which provider is asked, or how."""
         configuration = self._run.configuration
         module = configuration.modules.get(block.module)
-        is_plain = block not in configuration.provider_keys and module and not module.provider_metas
+        is_plain = (
+            block not in configuration.provider_keys
+            and module
+            and all(map(_is_constant, module.provider_metas.values()))
+        )
         return bool(self._refreshes and is_plain and block in self._draft.stored)
 
     async def _refresh(self, block: BlockAddress) -> bool:
@@ -233,3 +238,9 @@ class Walk:
             else:
                 continue
             yield stored, partial(self._planner.leftover, stored, setting, reason)
+
+
+def _is_constant(body: Body) -> bool:
+    content = body.unchecked()
+    expressions = (attribute.expression for attribute in content.attributes.values())
+    return not content.blocks and not any(any(traversals(each)) for each in expressions)

@@ -6,7 +6,14 @@ from itertools import compress, pairwise
 
 from msgspec.structs import replace
 
-from ordino.base.addresses import BlockAddress, ModulePath, ProviderAddress, Resource, one_copy
+from ordino.base.addresses import (
+    BlockAddress,
+    ModulePath,
+    ProviderAddress,
+    Resource,
+    one_block,
+    one_copy,
+)
 from ordino.base.diagnostics import Diagnostic, Range
 from ordino.base.digraph import neighbours_first, reach, shortest_cycle, trail
 from ordino.base.estate_addresses import root_path
@@ -185,7 +192,7 @@ class Graph:
     @cached_property
     def _closures(self) -> tuple[list[BlockAddress], dict[Node, int]]:
         """The blocks by name, and for each node those upstream of it as a set of bits."""
-        blocks = sorted(self.blocks, key=str)
+        blocks = sorted(map(one_block, self.blocks), key=str)
         position: dict[Node, int] = {block: index for index, block in enumerate(blocks)}
         closures: dict[Node, int] = {}
         for node in self.in_order:
