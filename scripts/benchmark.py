@@ -9,7 +9,6 @@ terraform-aws-eks and terraform-aws-kms (of terraform-aws-modules) and terraform
 
 import argparse
 import os
-import shutil
 import subprocess
 import sys
 import tempfile

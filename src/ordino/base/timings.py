@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from msgspec import Struct
@@ -46,6 +46,11 @@ class Timings:
         calls = self.calls[provider, call]
         calls.count += 1
         calls.seconds += time.monotonic() - started
+
+    def add_calls(self, others: Mapping[tuple[str, str], Calls]) -> None:
+        for name, calls in others.items():
+            self.calls[name].count += calls.count
+            self.calls[name].seconds += calls.seconds
 
     def finish(self) -> None:
         self._turn_to(REST)

@@ -14,7 +14,7 @@ class Pools:
     """Roots share schemas, and for work that `only_reads` they may share processes too."""
 
     def __init__(self, project: Project, estate: Configuration, *, only_reads: bool) -> None:
-        # Imported here, since it loads protobuf, which a single root does while its plugin starts.
+        # Imported here, since it loads protobuf, which a single root does while its plugins start.
         from ordino.external.providers.sharing import SharedProcesses
 
         self._project, self._estate = project, estate

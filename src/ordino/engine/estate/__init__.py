@@ -6,6 +6,7 @@ modules.
 
     links        which root reads which
     planner      plans each root against the planned outputs of those that it reads
+    root_job     one root's part in that
     forecast     the same, as far as it goes, for plans that other runs have saved
     merging      from the roots' plans to the estate's, and back
     applier      runs the estate's order, and hands each step to its root
@@ -24,6 +25,7 @@ from ordino.engine.estate.links import (
 from ordino.engine.estate.merging import merged_inputs, merged_plan, root_plans, shown_plans
 from ordino.engine.estate.outputs import planned_outputs, stored_outputs
 from ordino.engine.estate.planner import ROOTS_AT_ONCE, EstatePlanner
+from ordino.engine.estate.root_job import RootJob, RootResult, repeated_values
 from ordino.engine.estate.root_order import root_waves
 from ordino.engine.estate.states import local_object, merged_state, root_states
 from ordino.engine.estate.telling import RootDiagnostics, in_estate
@@ -32,6 +34,8 @@ __all__ = [
     "ROOTS_AT_ONCE",
     "EstatePlanner",
     "RootDiagnostics",
+    "RootJob",
+    "RootResult",
     "StateIndex",
     "apply_estate",
     "forecast",
@@ -44,6 +48,7 @@ __all__ = [
     "planned_outputs",
     "read_roots",
     "remote_states",
+    "repeated_values",
     "root_plans",
     "root_states",
     "root_waves",

@@ -13,7 +13,6 @@ mostly save the second pass, but those may lack an output, or be wrong.
 import asyncio
 import shlex
 from collections.abc import Awaitable, Callable, Collection, Mapping
-from contextlib import AbstractAsyncContextManager
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -27,20 +26,19 @@ from ordino.engine.changes import Action, Observer, Plan, PlanMode, PlanOptions,
 from ordino.engine.estate.links import StateIndex, read_roots
 from ordino.engine.estate.merging import merged_plan
 from ordino.engine.estate.outputs import planned_outputs, stored_outputs
+from ordino.engine.estate.root_job import Outputs, RootJob, RootResult
 from ordino.engine.estate.states import merged_state
 from ordino.engine.estate.targeting import options_by_root
 from ordino.engine.estate.telling import in_estate, observing, secrets_of
-from ordino.engine.plan import OtherRoots, Planner, is_remote_state
+from ordino.engine.plan import is_remote_state
 from ordino.engine.scope import Inputs
-from ordino.external.providers import Providers
 from ordino.external.state import State
 from ordino.language.config import Configuration
 from ordino.language.graph import Graph, read_waits_for
-from ordino.language.values import Value, unknown
+from ordino.language.values import unknown
 
 ROOTS_AT_ONCE = 8
 """Each may have provider processes of its own."""
-_Outputs = Mapping[str, Value]
 
 
 class EstatePlanner(Struct, frozen=True, kw_only=True):
@@ -50,7 +48,8 @@ class EstatePlanner(Struct, frozen=True, kw_only=True):
     options: PlanOptions
     inputs: Inputs
     index: StateIndex
-    providers: Callable[[str], AbstractAsyncContextManager[Providers]]
+    run_job: Callable[[RootJob, Observer, asyncio.Semaphore], Awaitable[RootResult]]
+    """The semaphore has the places within `-parallelism`, which all roots share."""
     diagnostics: Diagnostics
     observer: Observer
     parallelism: int
@@ -73,7 +72,7 @@ class EstatePlanner(Struct, frozen=True, kw_only=True):
 
 class _Part(Struct, frozen=True):
     plan: Plan
-    seen: Mapping[str, _Outputs]
+    seen: Mapping[str, Outputs]
     """The outputs that it was planned against."""
     put_off: Collection[BlockAddress] | None
     problems: tuple[Diagnostic, ...] = ()
@@ -87,7 +86,8 @@ class _Passes:
         self._options = options_by_root(self._graph, planner.options, merged_state(states))
         self._slots = asyncio.Semaphore(planner.parallelism)
         self._parts: dict[str, _Part] = {}
-        self._outputs: dict[str, _Outputs] = {}
+        self._outputs: dict[str, Outputs] = {}
+        self._guesses = {root: self._guess(root) for root in states}
         self._pending: dict[str, set[BlockAddress]] = {}
         self._passes_left = 2 * len(states) + 1
         for root in states.keys() - self._options.keys():
@@ -182,42 +182,29 @@ class _Passes:
         }
 
     async def _plan(self, root: str, reads: Mapping[str, list[str]]) -> bool:
-        planner, configuration = self._planner, self._estate.roots[root]
-        seen: dict[str, _Outputs] = {}
-
-        def outputs(arguments: Value) -> tuple[str, _Outputs] | None:
-            owner = planner.index.owner(configuration.root, arguments)
-            if owner is None or owner == root:
-                return None
-            return owner, seen.setdefault(owner, self._outputs.get(owner, self._guess(owner)))
-
+        planner = self._planner
+        job = RootJob(
+            root=root,
+            configuration=self._estate.roots[root],
+            options=self._options[root],
+            inputs=planner.inputs.roots[root],
+            state=self._states[root],
+            settled=[local(at) for at in planner.settled if root_of(at) == root],
+            rearrangement=_within(root, planner.rearrangement),
+            index=planner.index,
+            outputs=self._guesses | self._outputs,
+            put_off=self._put_off(root),
+            parallelism=planner.parallelism,
+        )
         upstream = reach(reads[root], reads.__getitem__).keys() & self._parts.keys()
         secrets = secrets_of(*(self._parts[each].plan for each in upstream))
-        put_off, problems, plan = (
-            self._put_off(root),
-            Diagnostics(),
-            self._empty(root, errored=True),
-        )
-        with problems.catching():
-            async with planner.providers(root) as providers:
-                plan = await Planner(
-                    configuration=configuration,
-                    options=self._options[root],
-                    inputs=planner.inputs.roots[root],
-                    providers=providers,
-                    diagnostics=problems,
-                    observer=observing(root, planner.observer, secrets),
-                    parallelism=planner.parallelism,
-                    slots=self._slots,
-                    stop=planner.stop,
-                    settled=[local(at) for at in planner.settled if root_of(at) == root],
-                    rearrangement=_within(root, planner.rearrangement),
-                    other_roots=OtherRoots(outputs, put_off),
-                ).plan(self._states[root])
-        self._keep(root, _Part(plan, seen, put_off, tuple(problems)))
+        result = await planner.run_job(job, observing(root, planner.observer, secrets), self._slots)
+        plan = result.plan or self._empty(root, errored=True)
+        seen = {read: job.outputs[read] for read in result.read}
+        self._keep(root, _Part(plan, seen, job.put_off, result.problems))
         return True
 
-    def _guess(self, root: str) -> _Outputs:
+    def _guess(self, root: str) -> Outputs:
         if self._planner.options.mode is PlanMode.DESTROY:
             return stored_outputs(self._states[root])
         return dict.fromkeys(self._estate.roots[root].root_module.outputs, unknown())
@@ -226,7 +213,7 @@ class _Passes:
         self._parts[root] = part
         plan = part.plan
         if self._planner.options.mode is PlanMode.DESTROY:
-            self._outputs[root] = self._guess(root)
+            self._outputs[root] = self._guesses[root]
         elif not plan.errored:
             self._outputs[root] = planned_outputs(root, plan)
             changing = (c.address.block for c in plan.changes if c.action is not Action.NO_OP)

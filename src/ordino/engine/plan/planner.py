@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection
+from contextlib import AbstractAsyncContextManager
 from functools import partial
 
 from msgspec import Struct
@@ -46,7 +47,7 @@ class Planner(Struct, frozen=True, kw_only=True):
     """What earlier rounds of this apply have done. It is not planned a second time."""
     rearrangement: Rearrangement = Rearrangement()
     other_roots: OtherRoots = OtherRoots()
-    slots: asyncio.Semaphore | None = None
+    slots: AbstractAsyncContextManager[None] | None = None
     """For the roots of an estate, which share one `-parallelism`."""
 
     async def plan(self, state: State) -> Plan:

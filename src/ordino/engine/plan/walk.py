@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import AbstractAsyncContextManager
 from functools import partial
 
 from ordino.base.addresses import (
@@ -43,7 +44,11 @@ class Workers:
     """Keeps the number of objects that are being worked on within `-parallelism`."""
 
     def __init__(
-        self, run: Run, parallelism: int, stop: asyncio.Event, slots: asyncio.Semaphore | None
+        self,
+        run: Run,
+        parallelism: int,
+        stop: asyncio.Event,
+        slots: AbstractAsyncContextManager[None] | None,
     ) -> None:
         self._run = run
         self._slots = slots or asyncio.Semaphore(parallelism)

@@ -14,9 +14,7 @@ import re
 import signal
 import socket
 import ssl
-import sys
 import tempfile
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -25,13 +23,13 @@ from msgspec import Struct
 from ordino.base.addresses import ProviderSource
 from ordino.base.diagnostics import DiagnosticError, error
 from ordino.base.root import Root
+from ordino.base.system.children import tie_to_us
 from ordino.external.providers.plugin_output import PluginOutput, log_level
 
 HANDSHAKE_SECONDS = 60.0
 _MAGIC_COOKIE = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2"
 _HANDSHAKE = re.compile(r"1\|(\d+)\|(unix|tcp)\|([^|]+)(?:\|(\w*))?(?:\|([^|]*))?(?:\|.*)?")
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|\[::1\]):\d{1,5}")
-_PR_SET_PDEATHSIG = 1
 _LONGEST_SOCKET_PARENT = 60
 """A socket's whole path may have about 100 bytes."""
 
@@ -61,23 +59,6 @@ def _environment(root: Root, source: ProviderSource, socket_directory: str) -> d
         "PLUGIN_PROTOCOL_VERSIONS": "5,6",
         "PLUGIN_UNIX_SOCKET_DIR": socket_directory,
     }
-
-
-def _child_setup() -> Callable[[], None]:
-    """What the child does before it becomes the plugin. The settings survive every exec."""
-    import ctypes
-
-    prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
-    parent, kill = os.getpid(), ctypes.c_ulong(signal.SIGKILL)
-
-    def set_up() -> None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        if prctl:
-            prctl(_PR_SET_PDEATHSIG, kill)
-        if os.getppid() != parent:  # we died before it could ask to follow us
-            os._exit(1)
-
-    return set_up
 
 
 class PluginProcess(asyncio.SubprocessProtocol):
@@ -114,7 +95,7 @@ class PluginProcess(asyncio.SubprocessProtocol):
                 stdin=asyncio.subprocess.DEVNULL,
                 cwd=self._root.directory if self._sees_root else directory,
                 env=environment,
-                preexec_fn=_child_setup(),
+                preexec_fn=tie_to_us(),
             )
         except OSError as failure:
             raise await self.start_error(

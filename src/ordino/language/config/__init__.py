@@ -35,7 +35,12 @@ from ordino.language.config.encryption_block import (
     unquoted,
 )
 from ordino.language.config.estate import estate_of
-from ordino.language.config.file_sources import Sources, configuration_files, local_modules
+from ordino.language.config.file_sources import (
+    Sources,
+    configuration_files,
+    local_modules,
+    one_source_file,
+)
 from ordino.language.config.harness import Harness, Mock, MockProvider
 from ordino.language.config.loader import Locate, UnderTest, load, load_backend, reloaded
 from ordino.language.config.module_calls import deprecation_title
@@ -99,6 +104,7 @@ __all__ = [
     "load_encryption",
     "local_modules",
     "locate",
+    "one_source_file",
     "parse_variable",
     "reloaded",
     "skipped_files",

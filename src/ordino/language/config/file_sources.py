@@ -18,9 +18,13 @@ from ordino.language.hcl import Body, parse_file, read_source
 _LOCAL_SOURCE = re.compile(r'\bsource"?\s*[=:]\s*"(\.\.?(?:/[^"\0\n]*)?)"')
 _COMMENT_LINE = re.compile(r"^\s*(?:#|//).*", re.MULTILINE)
 
-# The roots of an estate have one name for a local module's file, so it is parsed only once.
-_one_copy = lru_cache(maxsize=1024)(SourceFile)
-parse_once = lru_cache(maxsize=1024)(parse_file)
+parse_once = lru_cache(maxsize=4096)(parse_file)
+
+
+@lru_cache(maxsize=4096)
+def one_source_file(name: str, text: str) -> SourceFile:
+    """The roots of an estate have one name for a local module's file, so it is parsed once."""
+    return SourceFile(name, text)
 
 
 class Sources:
@@ -55,7 +59,7 @@ class Sources:
 
     def read(self, name: str) -> SourceFile:
         file = read_source(self.root.path(name), self.root.file_name(name), "replace")
-        self.files[name] = _one_copy(file.name, file.text)
+        self.files[name] = one_source_file(file.name, file.text)
         return self.files[name]
 
 

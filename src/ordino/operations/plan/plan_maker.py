@@ -19,7 +19,6 @@ from ordino.language.graph import Graph
 from ordino.operations.estate_session import EstateSession
 from ordino.operations.operation import Operation
 from ordino.operations.plan.reviewed_plan import ReviewedPlan
-from ordino.operations.pools import Pools
 from ordino.operations.project import Project
 from ordino.operations.project_settings import OrderMode
 
@@ -121,13 +120,15 @@ class PlanMaker(Struct, frozen=True, kw_only=True, dict=True):
     ) -> Plan:
         """`earlier` is the same plan without `asked`."""
         if isinstance(session := self.operation.session, EstateSession):
-            pools = Pools(self.project, self.configuration, only_reads=True)
+            from ordino.operations.plan.root_planning import RootPlanning  # It is slow to load.
+
+            roots = RootPlanning(self.operation, self.configuration, self.inputs)
             estate = EstatePlanner(
                 configuration=self.configuration,
                 options=self.options,
                 inputs=self.inputs,
                 index=session.index,
-                providers=pools.briefly,
+                run_job=roots.run,
                 diagnostics=diagnostics,
                 observer=observer,
                 parallelism=self.operation.parallelism,
@@ -138,7 +139,7 @@ class PlanMaker(Struct, frozen=True, kw_only=True, dict=True):
                 earlier=earlier,
             )
             with self.project.timings.phase("refreshing and planning"):
-                return self.operation.loop.run(pools, lambda _: estate.plan(session.split(state)))
+                return self.operation.loop.run(roots, lambda _: estate.plan(session.split(state)))
         providers = self.project.providers(self.configuration.dialect)
         planner = Planner(
             configuration=self.configuration,
