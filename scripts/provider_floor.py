@@ -3,6 +3,7 @@
     python scripts/provider_floor.py apply -auto-approve
 
 The same bytes go to fresh processes, ten calls at a time. So the provider must manage nothing real.
+Nothing is evaluated, checked, stored or printed, and no call waits for the one that it depends on.
 """
 
 import asyncio
@@ -48,7 +49,10 @@ async def replay(source: ProviderSource, executable: Path, calls: Calls) -> None
     await process.spawn()
     handshake = await process.handshake()
     channel = await Channel.open(handshake.family, handshake.address)
-    waiting = iter(calls)
+    set_up = next((n + 1 for n, (route, _) in enumerate(calls) if "/Configure" in route), 0)
+    for call in calls[:set_up]:
+        await channel.call(*call)
+    waiting = iter(calls[set_up:])
 
     async def work() -> None:
         for call in waiting:

@@ -15,20 +15,14 @@ resource "null_resource" "second" {
   triggers = { first = null_resource.first[count.index].id }
 }
 """
-_ROLES = """
-resource "aws_iam_role" "worker" {
-  count = %d
-  name  = "worker-${count.index}"
-  assume_role_policy = jsonencode({
+_TRUST = """jsonencode({
     Version = "2012-10-17"
     Statement = [{
       Action    = "sts:AssumeRole"
       Effect    = "Allow"
       Principal = { Service = "lambda.amazonaws.com" }
     }]
-  })
-}
-"""
+  })"""
 _VPC = """
 module "vpc" {
   source             = "./terraform-aws-vpc"
@@ -55,6 +49,8 @@ module "eks" {
   source             = "./terraform-aws-eks"
   name               = "benchmark"
   kubernetes_version = "1.33"
+  service_ipv4_cidr  = "172.20.0.0/16"
+  enable_irsa        = false # It would fetch a certificate from the real AWS.
   vpc_id             = aws_vpc.main.id
   subnet_ids         = aws_subnet.each[*].id
   eks_managed_node_groups = {
@@ -109,7 +105,31 @@ def modules(size: int) -> Files:
 
 
 def roles(size: int) -> Files:
-    return {"main.tf": _ROLES % size}
+    header, name = 'resource "aws_iam_role" "worker"', '"worker-${count.index}"'
+    return {"main.tf": _block(header, count=size, name=name, assume_role_policy=_TRUST)}
+
+
+def _role(name: str, description: str) -> str:
+    header = f'resource "aws_iam_role" "{name}"'
+    return _block(header, name=f'"{name}"', description=description, assume_role_policy=_TRUST)
+
+
+def role_chain(length: int) -> Files:
+    links = ['"start"', *(f"aws_iam_role.link{n}.unique_id" for n in range(length - 1))]
+    return {"main.tf": "".join(_role(f"link{n}", link) for n, link in enumerate(links))}
+
+
+def estate(size: int) -> Files:
+    """Roots of three roles. Each but the first reads an earlier one, which up to three do."""
+    files = {}
+    for n in range(size):
+        config = f'{{ path = "../root{(n - 1) // 3}/terraform.tfstate" }}'
+        reading = _block('data "terraform_remote_state" "above"', backend='"local"', config=config)
+        link = "data.terraform_remote_state.above.outputs.arn" if n else '"top"'
+        roles = "".join(_role(f"role{n}-{k}", link) for k in range(3))
+        output = _block('output "arn"', value=f"aws_iam_role.role{n}-0.arn")
+        files[f"root{n}/main.tf"] = reading * bool(n) + roles + output
+    return files
 
 
 def _module(checkouts: Path, name: str) -> Files:

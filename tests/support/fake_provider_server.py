@@ -6,7 +6,9 @@ names a fault to commit while applying, or with `plan:` before it, while plannin
 
 It imports a thing by its name, and takes one over from a `terraform_data`. `fake_lease` is
 ephemeral, and wants renewing if its text is "short". The function `join` refuses the word "bad".
-`fake_echo` answers with the module's `provider_meta`, if there is one.
+`fake_echo` answers with the module's `provider_meta`, if there is one. Given "cat NAME", it
+answers with that file, and given "touch NAME" it writes one. The region "rooted" is refused unless
+the plugin runs beside a main.tf.
 
 Options, as JSON in the first argument:
   journal    a file that gets a line for each call: the process id and the call's name
@@ -128,6 +130,8 @@ def identity_of(thing):
 
 
 def configure(request):
+    if unwrap(request[2])["region"] == "rooted" and not Path("main.tf").exists():
+        return pack((1, problem(1, "No credentials here")))
     if unwrap(request[2])["region"] == "old":
         return pack((1, problem(2, f"Old region for {request[1].decode()}", "region")))
     return b""
@@ -226,6 +230,11 @@ def apply(request):
 def read_data(request):
     text = unwrap(request[2])["text"]
     module = ((request[3] and unwrap(request[3])) or {}).get("module")
+    match text.split():
+        case ["cat", name]:
+            module = Path(name).read_text() if Path(name).exists() else "no such file"
+        case ["touch", name]:
+            Path(name).write_text("touched")
     return pack((1, wrap({"text": text, "echo": module or text * 2})))
 
 

@@ -97,3 +97,14 @@ def test_a_large_file_is_hashed_once_and_a_change_is_caught(folder, hashed):
     os.utime(large, ns=(before.st_atime_ns, before.st_mtime_ns))
     with pytest.raises(DiagnosticError, match="matches none of the checksums"):
         type_names(folder)
+
+
+def test_an_archive_is_hashed_while_it_is_unpacked(folder, hashed, monkeypatch):
+    package = fake_provider.add(folder.home / "unpacked").parent
+    (package / "large").write_bytes(bytes(range(256)) * 50_000)
+    archive = folder.mirror / str(SOURCE) / f"terraform-provider-fake_1.0.0_{package.name}"
+    shutil.make_archive(archive, "zip", package)
+    folder.install({SOURCE: []}, folder.mirror)
+    assert "large" not in hashed
+    monkeypatch.setenv("ORDINO_NO_CACHE", "1")
+    assert type_names(folder) == ["fake_thing"] and "large" in hashed

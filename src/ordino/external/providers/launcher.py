@@ -57,11 +57,11 @@ class Launcher:
     async def share(self, processes: "SharedProcesses") -> Provider:
         """Like `start`, but other roots may use the same process. It must be configured first."""
         from ordino.external.providers.plugin import PluginProvider
-        from ordino.external.providers.sharing import SharedConnection, local_paths
+        from ordino.external.providers.sharing import SharedConnection, may_share
 
         package, schema = await asyncio.shield(self._ready)
         root, version = self._root, self._dialect.version
-        if (paths := local_paths(root, self._source)) is None:
+        if not may_share(root, self._source):
             return await self.start()
         elsewhere = partial(PluginProcess, root, self._source, sees_root=False)
         join = partial(
@@ -71,7 +71,7 @@ class Launcher:
             (package.hash, version, frozenset(root.environment.items())),
         )
         connection = SharedConnection(
-            self._source, paths, join, partial(self._unconfigured, self._own)
+            root, self._source, join, partial(self._unconfigured, self._own)
         )
         return PluginProvider(connection, schema, version)
 

@@ -18,6 +18,7 @@ import os
 import re
 from collections.abc import Awaitable, Callable, Hashable
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from ordino.base.addresses import ProviderSource
@@ -37,20 +38,27 @@ _WORD_START = rb"(?:(?<![\w-])|(?<=\xd9.)|(?<=\xda..))"
 """In MessagePack, the length before a longer string may look like a letter."""
 
 
-def local_paths(root: Root, source: ProviderSource) -> re.Pattern[bytes] | None:
-    """What may be a path from the root's directory. None if the root must not share at all."""
+def may_share(root: Root, source: ProviderSource) -> bool:
     is_official = source.host in BY_REGISTRY and source.namespace in ("hashicorp", "opentofu")
     if not (is_official and source.type in _SHAREABLE):
-        return None
-    with os.scandir(root.directory) as entries:
-        names = ["./", "../", *(entry.name + "/" * entry.is_dir() for entry in entries)]
-    if not all(map(str.isascii, names)):  # File systems differ on which spellings are the same.
-        return None
-    choices = "|".join(map(re.escape, names)).encode()
-    paths = re.compile(_WORD_START + b"(?:%s)" % choices, re.IGNORECASE | re.DOTALL)
-    given = (value for name, value in root.environment.items() if name != "_")
+        return False
+    given = (value for name, value in root.environment.items() if name != "_")  # That is ourselves.
     parts = (os.fsencode(part) for value in given for part in value.split(os.pathsep))
-    return None if any(map(paths.match, parts)) else paths
+    return not any(map(_local_paths(root).match, parts))
+
+
+def _local_paths(root: Root) -> re.Pattern[bytes]:
+    """To be asked for each call, since a data source may write a file during the plan."""
+    with os.scandir(root.directory) as entries:
+        return _paths_among(frozenset(entry.name + "/" * entry.is_dir() for entry in entries))
+
+
+@lru_cache(maxsize=64)
+def _paths_among(names: frozenset[str]) -> re.Pattern[bytes]:
+    if not all(map(str.isascii, names)):  # File systems differ on which spellings are the same.
+        return re.compile(b"")
+    choices = "|".join(map(re.escape, ("./", "../", *names))).encode()
+    return re.compile(_WORD_START + b"(?:%s)" % choices, re.IGNORECASE | re.DOTALL)
 
 
 class _Process:
@@ -123,13 +131,13 @@ class SharedConnection:
 
     def __init__(
         self,
+        root: Root,
         source: ProviderSource,
-        paths: re.Pattern[bytes],
         join: Callable[[bytes], _Process],
         connect_own: Callable[[], Awaitable[Connection]],
     ) -> None:
         self.source = source
-        self._paths, self._join, self._connect_own = paths, join, connect_own
+        self._root, self._join, self._connect_own = root, join, connect_own
         self._shared: _Process | None = None
         self._own: asyncio.Task[Connection] | None = None
         self._set_up: list[tuple[Method[Any, Any], Any]] = []
@@ -146,7 +154,7 @@ class SharedConnection:
     async def _call_shared(
         self, method: Method[RequestT, ReplyT], request: RequestT
     ) -> ReplyT | None:
-        if self._paths.search(sent := request.SerializeToString()):
+        if _local_paths(self._root).search(sent := request.SerializeToString()):
             return None
         self._shared = self._shared or self._join(sent)
         reply = await self._shared.call(method, request)

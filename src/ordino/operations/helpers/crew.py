@@ -6,6 +6,7 @@ import socket
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -40,7 +41,8 @@ class _Helper:
         self.jobs[job.root] = observer, finished
         with suppress(RecursionError):
             await self.tell(Start(job, self._project.members[job.root].start_directory))
-            await asyncio.wait([finished, self._life], return_when=asyncio.FIRST_COMPLETED)
+            either: list[asyncio.Future[Any]] = [finished, self._life]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         del self.jobs[job.root]
         result = finished.result() if finished.done() else None
         if result and result.plan:
