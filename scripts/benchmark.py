@@ -9,6 +9,7 @@ terraform-aws-eks and terraform-aws-kms (of terraform-aws-modules), and terrafor
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import waits
 import workloads
-from support import moto_server
+from support import moto_server, tools
 from timing import COMMANDS, footprint, init, initialized, race, report, seconds
 
 SCRIPTS = Path(__file__).parent
@@ -55,6 +56,9 @@ def lifetime(name: str, engines: list[str], rounds: int) -> None:
 def public_module(name: str, checkouts: Path, engines: list[str], rounds: int) -> None:
     """A plan after an apply. The engines take turns on one state."""
     subprocess.run([sys.executable, SCRIPTS / "install_tools.py", "cloudinit"], check=True)
+    plugins = tools.installed("cloudinit/plugins")
+    hosts = plugins / "registry.terraform.io", plugins / "registry.opentofu.org"
+    shutil.copytree(*hosts, dirs_exist_ok=True)
     with initialized("ordino", PUBLIC[name](checkouts)) as folder:
 
         def timed(engine: str) -> float:

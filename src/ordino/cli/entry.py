@@ -1,6 +1,5 @@
 """The `ordino` command itself."""
 
-import atexit
 import gc
 import os
 import sys
@@ -84,8 +83,6 @@ def ordino(ctx: click.Context, /, chdir: str | None, version: bool, v: bool, **f
 def main() -> None:
     if sys.platform == "win32":
         sys.exit("Error: Ordino does not run on Windows. Run it under WSL.")
-    endings: list[int] = []
-    atexit.register(_skip_teardown, endings)  # Before any library's, so that it runs after them.
     allow_deep_expressions()
     # A run builds many small objects that live to its end, so frequent collections find nothing.
     gc.set_threshold(100_000, 50, 100)
@@ -107,13 +104,5 @@ def main() -> None:
         click.echo("Interrupted.", err=True)
         status = 1
     log.info("exit status %d", status or 0)
-    endings.append(status or 0)
+    gc.freeze()  # Spares the last collection, which would only free what the exit frees anyway.
     sys.exit(status)
-
-
-def _skip_teardown(endings: list[int]) -> None:
-    """Python would now free each object, which takes a twentieth of a small plan's time."""
-    for status in endings:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(status)

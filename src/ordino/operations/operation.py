@@ -42,11 +42,7 @@ def open_operation(
         runner = stack.enter_context(asyncio.Runner())
         if passes and not project.members:
             with suppress(DiagnosticError):  # The first pass meets it again.
-                project.reserve = reserve = project.providers(project.stated_dialect).new_reserve(
-                    passes
-                )
-                stack.callback(lambda: runner.run(reserve.close()))
-                runner.run(reserve.fill())
+                stack.enter_context(_starting_ahead(project, runner, passes))
         with project.timings.phase("locking and reading the state"):
             for member in project.members.values() or [project]:
                 with in_member(member.root.label):
@@ -66,3 +62,14 @@ def open_operation(
         for each in session.sessions.values() if isinstance(session, EstateSession) else [session]:
             each.on_halt = lambda cause: loop.call_from_any_thread(partial(halt, cause))
         yield Operation(project, session, loop, parallelism)
+
+
+@contextmanager
+def _starting_ahead(project: Project, runner: asyncio.Runner, passes: int) -> Iterator[None]:
+    project.reserve = reserve = project.providers(project.stated_dialect).new_reserve(passes)
+    try:
+        runner.run(reserve.fill())
+        yield
+    finally:
+        project.reserve = None
+        runner.run(reserve.close())

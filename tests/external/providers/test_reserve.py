@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from contextlib import suppress
 
 import pytest
 from support import fake_provider
@@ -65,6 +66,9 @@ def test_one_that_dies_during_the_question_is_replaced(project, started, answer)
     while len(started()[0]) < 2:
         time.sleep(0.01)
     if answer == "yes":
-        os.kill(started()[0][1], signal.SIGKILL)
+        with suppress(ProcessLookupError):
+            while True:
+                os.kill(started()[0][1], signal.SIGKILL)
+                time.sleep(0.01)
     finish(applying, status=0 if answer == "yes" else 1, stdin=f"{answer}\n")
     assert_gone(started()[0])

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ordino.base.diagnostics import DiagnosticError
 from ordino.external.providers.process import PluginProcess, WantsTlsError
 
 if TYPE_CHECKING:
@@ -38,6 +39,10 @@ class Spawner:
             await process.kill()
             self._wants_tls = True
             return await self.connect(executable)
+        except DiagnosticError:
+            if not running:
+                raise
+            return await self.connect(executable)  # It may have been ended while it waited.
         self._record_call("starting it", started)
         self._connections.append(connection)
         return connection
