@@ -86,9 +86,9 @@ def test_a_loop_gives_each_instance_its_own_result(project):
 def test_a_loop_that_is_the_same_for_all_instances_runs_once(project, monkeypatch):
     lines, evaluated = Counter(), loops._evaluated
 
-    def counted(run, node, context):
+    def counted(run, node, context, budget):
         lines[node.range.line] += bool(context.added)  # Each block is also tried as a constant.
-        return evaluated(run, node, context)
+        return evaluated(run, node, context, budget)
 
     monkeypatch.setattr(loops, "_evaluated", counted)
     api.plan(project.write(LOOPS).path)

@@ -94,7 +94,12 @@ def apply_on(remote, estate, *flags):
         )
 
     with (
-        patch.multiple(Providers, schema=either("schema"), start=either("start")),
+        patch.multiple(
+            Providers,
+            schema=either("schema"),
+            start=either("start"),
+            start_to_configure=either("start"),
+        ),
         patch("asyncio.events.new_event_loop", SkippingLoop),
         patch("os.fsync"),
     ):

@@ -25,6 +25,8 @@ class Repeats:
     def __init__(self) -> None:
         # The node is kept too, so that no other can come to have its id.
         self._last: dict[int, tuple[object, Sequence[Value], Value]] = {}
+        self.costs: dict[int, tuple[int, int]] = {}
+        """The turns and bytes that the last result of each `for` took, by the node's id."""
 
     def recall(self, node: object, inputs: Sequence[Value]) -> Value | None:
         _, before, result = self._last.get(id(node), (None, (), None))

@@ -38,14 +38,14 @@ class _Budget:
 
     def __init__(self, where: Range) -> None:
         self._where = where
-        self._turns = self._bytes = 0
+        self.turns = self.bytes = 0
 
     def spend(self, turns: int = 0, size: int = 0) -> None:
-        self._turns += turns
-        self._bytes += size
-        if self._turns > _MOST_TURNS:
+        self.turns += turns
+        self.bytes += size
+        if self.turns > _MOST_TURNS:
             raise self._refusal(f"visit over {_MOST_TURNS:,} elements")
-        if self._bytes > _MOST_BYTES:
+        if self.bytes > _MOST_BYTES:
             raise self._refusal(f"build over {_MOST_BYTES // 10**6} MB")
 
     def _refusal(self, excess: str) -> UnsupportedError:
@@ -68,17 +68,21 @@ def _size(value: Value) -> int:
 
 
 def for_expression(run: Evaluation, node: For, context: Context) -> Value:
-    inputs = shared_inputs(node, context)
-    if inputs is not None and (result := context.repeats.recall(node, inputs)):
+    inputs, repeats = shared_inputs(node, context), context.repeats
+    budget = _budget.get() or _Budget(node.range)
+    if inputs is not None and (result := repeats.recall(node, inputs)):
+        # It counts again, since whoever prints or converts the whole meets each copy.
+        budget.spend(*repeats.costs[id(node)])
         return result
-    before = len(run.problems)
-    result = _evaluated(run, node, context)
-    if inputs is not None and len(run.problems) == before:
-        context.repeats.keep(node, inputs, result)
+    problems, turns, size = len(run.problems), budget.turns, budget.bytes
+    result = _evaluated(run, node, context, budget)
+    if inputs is not None and len(run.problems) == problems:
+        repeats.keep(node, inputs, result)
+        repeats.costs[id(node)] = budget.turns - turns, budget.bytes - size
     return result
 
 
-def _evaluated(run: Evaluation, node: For, context: Context) -> Value:
+def _evaluated(run: Evaluation, node: For, context: Context, budget: _Budget) -> Value:
     where = node.loop.collection.range
     collection = run.value(node.loop.collection, context)
     if collection.is_null:
@@ -90,7 +94,6 @@ def _evaluated(run: Evaluation, node: For, context: Context) -> Value:
         detail = f'"for" needs a collection, but this is a {type_name(collection.type)}.'
         raise error("Iteration over non-iterable value", detail, where)
     before = len(run.problems)
-    budget = _budget.get() or _Budget(node.range)
     outer = _budget.set(budget)
     try:
         result = _Iteration(run, node, context, budget).over(collection)
