@@ -5,9 +5,11 @@ import os
 from collections import Counter
 
 import pytest
+from msgspec import msgpack
 from support import fake_provider
 
 from ordino.base.addresses import ProviderSource
+from ordino.external.providers.credential_helpers import OTHER_AWS_FILES
 
 LISTED = ProviderSource("registry.terraform.io", "hashicorp", "aws")
 """The test plugin goes by this name, since only certain providers are shared."""
@@ -85,6 +87,18 @@ def test_a_variable_that_names_a_file_of_the_root_ends_the_sharing(estate, plan,
     monkeypatch.setenv("AWS_CONFIG_FILE", "aws.ini")
     estate.write({"a/aws.ini": ""})
     assert plan(a=root(), b=root(), c=root())[1] == [1, 2]
+
+
+def test_a_credential_helper_ends_the_sharing(plan, monkeypatch, tmp_path):
+    (tmp_path / "aws.ini").write_text("[default]\ncredential_process = account-of-this-folder\n")
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "aws.ini"))
+    assert plan(a=root(), b=root())[1] == [1, 1]
+
+
+@pytest.mark.parametrize("name", ["shared_config_files", "shared_credentials_file"])
+@pytest.mark.parametrize("value", [None, "/etc/aws.ini", ["/etc/aws.ini"]])
+def test_a_block_that_names_other_aws_files_is_noticed(name, value):
+    assert bool(OTHER_AWS_FILES.search(msgpack.encode({name: value}))) == bool(value)
 
 
 def test_settings_that_work_only_in_the_root_are_tried_there(plan):

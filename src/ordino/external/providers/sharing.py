@@ -26,6 +26,7 @@ from ordino.base.diagnostics import DiagnosticError, Severity, error
 from ordino.base.dialect import BY_REGISTRY
 from ordino.base.root import Root
 from ordino.external.providers.connection import Connection, read_problems
+from ordino.external.providers.credential_helpers import OTHER_AWS_FILES, may_run_helper
 from ordino.external.providers.protocol import methods
 from ordino.external.providers.protocol.methods import Method, ReplyT, RequestT
 from ordino.external.providers.spawner import Spawner
@@ -40,7 +41,7 @@ _WORD_START = rb"(?:(?<![\w-])|(?<=\xd9.)|(?<=\xda..))"
 
 def may_share(root: Root, source: ProviderSource) -> bool:
     is_official = source.host in BY_REGISTRY and source.namespace in ("hashicorp", "opentofu")
-    if not (is_official and source.type in _SHAREABLE):
+    if not (is_official and source.type in _SHAREABLE) or may_run_helper(root, source):
         return False
     given = (value for name, value in root.environment.items() if name != "_")  # That is ourselves.
     parts = (os.fsencode(part) for value in given for part in value.split(os.pathsep))
@@ -155,6 +156,8 @@ class SharedConnection:
         self, method: Method[RequestT, ReplyT], request: RequestT
     ) -> ReplyT | None:
         if _local_paths(self._root).search(sent := request.SerializeToString()):
+            return None
+        if method in _SETTING_UP and OTHER_AWS_FILES.search(sent):
             return None
         self._shared = self._shared or self._join(sent)
         reply = await self._shared.call(method, request)
