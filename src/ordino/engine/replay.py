@@ -14,9 +14,10 @@ from msgspec.structs import replace
 
 from ordino.base.addresses import Instance, Mode, ModulePath
 from ordino.base.diagnostics import DiagnosticError, Diagnostics, Severity
-from ordino.engine.changes import Plan
-from ordino.engine.lifecycle import decode_stored
+from ordino.engine.changes import Change, Plan
+from ordino.engine.lifecycle import decode_stored, stored_provider_key
 from ordino.engine.lifecycle.schemaless_values import untyped_value
+from ordino.engine.run.provider_keys import provider_key
 from ordino.engine.scope import Scope, UpstreamError
 from ordino.external.state import StoredObject
 from ordino.language.config import argument_expressions
@@ -77,6 +78,14 @@ class Replay:
                     evaluate(argument.expression, self.scope.call_context(m)) for m in instances
                 ]
         return [None]
+
+    def provider_key(self, change: Change) -> str | None:
+        """Which instance of a provider with `for_each` serves it. Failing that, the stored one."""
+        if not change.after.is_null:
+            with suppress(*_FAILURES):
+                return provider_key(self.scope, change.address, change.provider, None)
+        stored = self._plan.prior_state.objects.get(change.object)
+        return stored_provider_key(stored) if stored else None
 
     def _argument(self, instance: Instance, name: str) -> Iterator[Value]:
         block = self._plan.configuration.block(instance.block)

@@ -119,8 +119,8 @@ def sketch(evidence: Evidence, change: Change, supposed: Replay) -> Sketch:
 
 def find_twins(evidence: Evidence) -> list[Twin]:
     olds = [change for change in evidence.doing(Action.DELETE) if not change.deposed]
-    kinds = {_kind(old) for old in olds}
-    news = [change for change in evidence.doing(Action.CREATE) if _kind(change) in kinds]
+    kinds = {_kind(evidence, old) for old in olds}
+    news = [new for new in evidence.doing(Action.CREATE) if _kind(evidence, new) in kinds]
     if not news:
         return []
     matching = _Matching(
@@ -139,9 +139,10 @@ def _respelt(evidence: Evidence, change: Change) -> Change:
     return replace(change, before=respelt(change.before, spelt), after=respelt(change.after, spelt))
 
 
-def _kind(change: Change) -> Hashable:
+def _kind(evidence: Evidence, change: Change) -> Hashable:
     provider = change.provider
-    return change.address.resource.type, provider.source.type, provider.alias, root_of(provider)
+    served_by = provider.source.type, provider.alias, evidence.provider_instance(change)
+    return change.address.resource.type, served_by, root_of(provider)
 
 
 class _Matching:
@@ -158,10 +159,11 @@ class _Matching:
         self._waiting: dict[object, set[Instance]] = defaultdict(set)
         self._index: dict[Hashable, set[Instance]] = defaultdict(set)
         for old in olds:
-            self._index[_kind(old)].add(old.address)
+            kind = _kind(evidence, old)
+            self._index[kind].add(old.address)
             for name, value in attributes(old.before).items():
                 for text in leaves(value):
-                    self._index[_kind(old), name, text].add(old.address)
+                    self._index[kind, name, text].add(old.address)
 
     def twins(self) -> list[Twin]:
         fresh: Iterable[Instance] = list(self._news)
@@ -200,7 +202,7 @@ class _Matching:
         return made
 
     def _postings(self, new: Sketch) -> list[set[Instance]]:
-        kind = _kind(new.change)
+        kind = _kind(self._evidence, new.change)
         keys = ((kind, name, text) for name, texts in new.texts.items() for text in texts)
         return sorted((self._index.get(key, set()) for key in keys), key=len)
 
@@ -210,12 +212,12 @@ class _Matching:
             if not each.open:
                 shape = to_msgpack(each.change.after, each.change.after.type)
                 learned = frozenset(each.texts.items()), frozenset(each.entries.items())
-                alike[_kind(each.change), shape, learned].append(each)
+                alike[_kind(self._evidence, each.change), shape, learned].append(each)
         pairs: list[Twin] = []
         for group in alike.values():
             first = group[0]
             candidates = set.intersection(
-                *self._postings(first) or [self._index[_kind(first.change)]]
+                *self._postings(first) or [self._index[_kind(self._evidence, first.change)]]
             )
             olds = [self._olds[each] for each in candidates if each in self._olds]
             olds = [old for old in olds if not first.differences(old)]

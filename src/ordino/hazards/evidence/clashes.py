@@ -41,15 +41,18 @@ class Clash(Struct, frozen=True):
     """Whether the two claims are equal, and do not merely overlap."""
     is_freed: bool = True
     """Whether a step of the plan makes the old object let go."""
+    is_of_one_kind: bool = True
+    """Whether the two have one type and one provider, as `kind_of` gives them."""
 
     @property
     def is_identity(self) -> bool:
         """Whether one state entry could stand for both (law 2)."""
-        return self.is_whole and _type(self.old) == _type(self.new)
+        return self.is_whole and self.is_of_one_kind
 
 
-def _type(change: Change) -> Hashable:
-    return change.address.resource.type, configuration_of(change.provider)
+def kind_of(evidence: Evidence, change: Change) -> Hashable:
+    served_by = configuration_of(change.provider), evidence.provider_instance(change)
+    return change.address.resource.type, served_by
 
 
 def _reach(evidence: Evidence, claim: Claim, change: Change) -> Hashable:
@@ -157,7 +160,8 @@ def clashes(
                     if new.address not in seen and len(others) <= (not claim.inline):
                         seen.add(new.address)
                         is_whole = _are_equal(evidence, claim, old, theirs, new)
-                        yield Clash(old, new, theirs, is_whole, is_freed)
+                        is_of_one_kind = kind_of(evidence, old) == kind_of(evidence, new)
+                        yield Clash(old, new, theirs, is_whole, is_freed, is_of_one_kind)
 
 
 def _claims_at_stake(evidence: Evidence, old: Change, takers: _Takers) -> Sequence[Claim]:

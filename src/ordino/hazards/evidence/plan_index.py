@@ -71,6 +71,7 @@ class Evidence:
         self._written: dict[BlockAddress, Collection[str]] = {}
         self._claims: dict[str, list[Claim]] = {}
         self._needed: dict[ObjectAddress, set[BlockAddress]] = {}
+        self._provider_instances: dict[ObjectAddress, Hashable] = {}
         if plan.parts and self.destroys:
             self.stored = with_holdings_across(plan, facts, self.service)
 
@@ -120,7 +121,18 @@ class Evidence:
 
     def service(self, change: Change) -> Hashable:
         """Where it lives: its provider configuration, or the like of that in another root."""
-        return self._services.get(change.provider, configuration_of(change.provider))
+        configured = self._services.get(change.provider, configuration_of(change.provider))
+        return configured, self.provider_instance(change)
+
+    def provider_instance(self, change: Change) -> Hashable:
+        """The key of a provider with `for_each`. Where that is not known, it is like no other."""
+        block = self.configuration.providers.get(change.provider)
+        if block is None or block.for_each is None:
+            return None
+        if change.object not in self._provider_instances:
+            key = self.replay.provider_key(change)
+            self._provider_instances[change.object] = change.address if key is None else key
+        return self._provider_instances[change.object]
 
     def as_unchanged(self, at: ObjectAddress) -> Change:
         """For a stored object that the plan does not mention."""
@@ -229,9 +241,30 @@ class Evidence:
         for text, links in self._pointers(holder, argument, value):
             if text in self._by_handle:
                 for each in self._known_by(text, self._needs(holder), holder.address.module):
-                    if each is not holder and self._holds((text, links), each):
+                    is_meant = each is not holder and not self._has_nearer(holder, text, each)
+                    if is_meant and self._holds((text, links), each):
                         found.setdefault(each.object, set()).add(text)
         return found
+
+    def _has_nearer(self, holder: Change, text: str, old: Change) -> bool:
+        """Where each instance of a provider has a mount "kv", a secret is in that of its own."""
+        own = self.provider_instance(holder)
+        if own is None or own == self.provider_instance(old):
+            return False
+        return (old.address.block, own, text) in self._handles_by_provider_instance
+
+    @cached_property
+    def _handles_by_provider_instance(self) -> set[tuple[BlockAddress, Hashable, str]]:
+        return {
+            (change.address.block, self.provider_instance(change), text)
+            for change in self.managed
+            for text in handles(change.before, self._handle_paths)
+        }
+
+    @cached_property
+    def _handle_paths(self) -> tuple[str, ...]:
+        types = {at.instance.resource.type for at in self.stored}
+        return *HANDLES, *{link.by for each in types for link in self._links_of(each) if link.by}
 
     def _needs(self, holder: Change) -> set[BlockAddress]:
         if holder.object not in self._needed:
@@ -298,9 +331,7 @@ class Evidence:
     @cached_property
     def _by_handle(self) -> Mapping[str, Mapping[BlockAddress, _ByModule]]:
         found: dict[str, dict[BlockAddress, _ByModule]] = defaultdict(dict)
-        types = {at.instance.resource.type for at in self.stored}
-        linked = {link.by for each in types for link in self._links_of(each) if link.by}
-        paths = (*HANDLES, *linked)
+        paths = self._handle_paths
         for change in self.destroys:
             module = change.address.module
             for text, block in product(handles(change.before, paths), _names_of(change)):

@@ -48,6 +48,7 @@ from ordino.hazards.find.lost_order import find_lost_order
 from ordino.hazards.find.missing_dependency import find_missing_dependencies
 from ordino.hazards.find.name_shift import find_name_shifts
 from ordino.hazards.find.overlap import find_overlaps
+from ordino.hazards.find.rename_across_providers import find_renames_across_providers
 from ordino.hazards.hazard import Code, Level
 from ordino.hazards.twins import Twin, find_twins
 
@@ -90,6 +91,7 @@ class Repairer:
             *find_in_use(evidence, twins),
             *find_held_elsewhere(evidence),
             *find_overlaps(evidence, twins),
+            *find_renames_across_providers(evidence, self.twins),
             *find_name_shifts(evidence),
             *find_lost_order(evidence),
             *find_missing_dependencies(evidence),
