@@ -6,6 +6,7 @@ import pytest
 from hazards.simulated.crowds import resource
 from hazards.simulated.world import KnownFacts, World
 
+from ordino.base.addresses import parse_target
 from ordino.hazards import Code, Status, advice_text
 from ordino.hazards.evidence.plan_index import Evidence
 
@@ -73,6 +74,16 @@ def test_a_child_lives_in_the_parent_of_its_own_instance(facts):
     found = Evidence(plan, facts).holdings(plan.changes)
     assert [(holder.address.key, held.address.key) for holder, _, held in found] == [("a", "a")]
     assert world.review(plan, facts).hazards == ()
+
+
+def test_an_object_that_a_target_leaves_out_goes_by_its_stored_instance():
+    world = World().after(at_sites("a")["main.tf"] + resource("store", "x", 'name = "x"'))
+    plan = world.plan(SITES, targets=(parse_target("sim_store.x"),))
+    evidence = Evidence(plan, KnownFacts())
+    found = {
+        str(at): evidence.provider_instance(evidence.as_unchanged(at)) for at in evidence.stored
+    }
+    assert found == {'sim_store.s["a"]': "a", "sim_store.x": None}
 
 
 def store(label, *lines, kind="store", name="shop"):

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from ordino.base.addresses import Instance, Mode, ModulePath
 from ordino.base.diagnostics import DiagnosticError, Diagnostics, Severity
-from ordino.engine.changes import Change, Plan
+from ordino.engine.changes import Action, Change, Plan
 from ordino.engine.lifecycle import decode_stored, stored_provider_key
 from ordino.engine.lifecycle.schemaless_values import untyped_value
 from ordino.engine.run.provider_keys import provider_key
@@ -80,8 +80,8 @@ class Replay:
         return [None]
 
     def provider_key(self, change: Change) -> str | None:
-        """Which instance of a provider with `for_each` serves it. Failing that, the stored one."""
-        if not change.after.is_null:
+        """Which instance of a provider with `for_each` serves it, by its block or the state."""
+        if change.action in (Action.CREATE, Action.UPDATE, Action.REPLACE):
             with suppress(*_FAILURES):
                 return provider_key(self.scope, change.address, change.provider, None)
         stored = self._plan.prior_state.objects.get(change.object)

@@ -312,3 +312,28 @@ def test_the_api(pair):
     assert [f"{s.action} {s.root}:{s.address}" for s in plan.steps] == NEW_OWNER
     assert [hazard.roots for hazard in plan.hazards] == [("base", "app")]
     assert api.apply(plan) == {"base:owner": pair.input_of("app", "terraform_data.database")}
+
+
+def test_the_instances_of_a_provider_stay_apart_in_each_root(estate, monkeypatch):
+    monkeypatch.setenv("ORDINO_DIALECT", "opentofu")
+    text = """
+        variable "site" { default = "a" }
+        provider "terraform" {
+          alias    = "at"
+          for_each = toset(["a", "b"])
+        }
+        resource "terraform_data" "SELF" {
+          provider = terraform.at[var.site]
+          input    = "own"
+        }
+        module "CALL" {
+          source    = "./m"
+          providers = { terraform = terraform.at[var.site] }
+        }
+    """
+    inner = 'resource "terraform_data" "d" { input = "called" }'
+    estate.roots(app=text, base=BASE).write({"app/m/m.tf": inner}).applied()
+    estate.edit("app", "SELF", "own").edit("app", "CALL", "called")
+    for site, renames in (("a", 2), ("b", 0)):
+        found = estate.quick("order", "-json", "-recursive", f"-var=site={site}").json["hazards"]
+        assert [each["code"] for each in found] == ["rename-without-moved"] * renames

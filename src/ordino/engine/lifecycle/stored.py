@@ -53,8 +53,9 @@ def decode_stored(stored: StoredObject, schema: ResourceSchema) -> Value:
 def stored_provider_key(stored: StoredObject) -> str | None:
     """Under a provider's `for_each`, each object names its own instance of the provider."""
     address = json.decode(json.encode(stored.extra.get("provider", "")))
-    key = address.removeprefix(str(stored.provider))
-    return str(parse_key(key[1:-1])) if key.startswith('["') else None
+    # By the alias alone, since among many roots `stored.provider` also names its root.
+    _, is_keyed, key = address.partition(f'"].{stored.provider.alias}[')
+    return str(parse_key(key[:-1])) if is_keyed and key.startswith('"') else None
 
 
 def with_provider_key(

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from ordino.base.addresses import Instance, ModulePath
 from ordino.base.diagnostics import Range, SourceFile
 from ordino.base.estate_addresses import in_root, root_path
@@ -34,6 +36,11 @@ def estate_of(
         },
         requirements={},
         files={file.name: file for each in roots.values() for file in each.files.values()},
+        provider_keys={
+            in_root(name, block): replace(key, call=key.call and (*root_path(name), *key.call))
+            for name, each in roots.items()
+            for block, key in each.provider_keys.items()
+        },
         roots=roots,
         remote_states=remote_states,
         fed_variables=fed_variables,
