@@ -32,7 +32,7 @@ def record() -> dict[PluginProcess, Calls]:
         connection: Connection, method: Method[RequestT, ReplyT], request: RequestT, **options: bool
     ) -> ReplyT:
         calls = recorded.setdefault(connection.process, [])
-        calls.append((method.route(connection.protocol), request.SerializeToString()))
+        calls.append((method.routes[connection.protocol], request.SerializeToString()))
         return await call(connection, method, request, **options)
 
     Connection.call = noting

@@ -42,7 +42,7 @@ from ordino.operations.planfile.plan_file import (
 from ordino.operations.planfile.plan_format import MAGIC
 from ordino.operations.project import Project
 from ordino.operations.project_settings import OrderMode
-from ordino.output.compatible import plan_json
+from ordino.output.compatible.plan_json import plan_json
 from ordino.output.problems import render_diagnostics
 from ordino.output.review import hazard_json
 from ordino.output.style import Style

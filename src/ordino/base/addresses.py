@@ -48,6 +48,7 @@ def key_order(key: Key) -> tuple[int, int, str]:
     return (2, 0, key) if isinstance(key, str) else (1, key, "")
 
 
+@lru_cache(maxsize=4096)
 def path_text(path: ModulePath) -> str:
     return str(ModuleInstance.unkeyed(path))
 
@@ -60,6 +61,9 @@ class Mode(StrEnum):
     MANAGED = "managed"
     DATA = "data"
     EPHEMERAL = "ephemeral"
+
+
+_PREFIXES = {Mode.MANAGED: "", Mode.DATA: "data.", Mode.EPHEMERAL: "ephemeral."}
 
 
 class ModuleInstance(Struct, frozen=True, cache_hash=True, dict=True):
@@ -107,8 +111,7 @@ class Resource(Struct, frozen=True, cache_hash=True):
     name: str
 
     def __str__(self) -> str:
-        prefix = "" if self.mode is Mode.MANAGED else f"{self.mode}."
-        return f"{prefix}{self.type}.{self.name}"
+        return f"{_PREFIXES[self.mode]}{self.type}.{self.name}"
 
 
 class BlockAddress(Struct, frozen=True, cache_hash=True):
@@ -159,7 +162,8 @@ class Instance(Struct, frozen=True, cache_hash=True):
         return self.module.sort_key(), kind, key_order(self.key)
 
     def __str__(self) -> str:
-        return _within(str(self.module), f"{self.resource}{key_text(self.key)}")
+        text = _within(self.module._text, str(self.resource))
+        return text if self.key is None else text + key_text(self.key)
 
 
 class ObjectAddress(Struct, frozen=True, cache_hash=True):
@@ -172,8 +176,8 @@ class ObjectAddress(Struct, frozen=True, cache_hash=True):
         return self.instance.sort_key(), self.deposed or ""
 
     def __str__(self) -> str:
-        suffix = f" (deposed object {self.deposed})" if self.deposed else ""
-        return f"{self.instance}{suffix}"
+        text = str(self.instance)
+        return f"{text} (deposed object {self.deposed})" if self.deposed else text
 
 
 class Target(Struct, frozen=True):
@@ -218,7 +222,7 @@ class ProviderSource(Struct, frozen=True, cache_hash=True, order=True):
 BUILT_IN = ProviderSource("terraform.io", "builtin", "terraform")
 
 
-class ProviderAddress(Struct, frozen=True, cache_hash=True):
+class ProviderAddress(Struct, frozen=True, cache_hash=True, dict=True):
     """One configuration of a provider: `module.a.provider["host/hashicorp/aws"].west`"""
 
     source: ProviderSource
@@ -226,6 +230,10 @@ class ProviderAddress(Struct, frozen=True, cache_hash=True):
     module: ModulePath = ()
 
     def __str__(self) -> str:
+        return self._text
+
+    @cached_property
+    def _text(self) -> str:
         alias = f".{self.alias}" if self.alias else ""
         return _within(path_text(self.module), f'provider["{self.source}"]{alias}')
 
@@ -303,6 +311,7 @@ def parse_block(text: str) -> BlockAddress:
     return one_block(parse_instance(text).block)
 
 
+@lru_cache(maxsize=4096)
 def parse_module(text: str) -> ModuleInstance:
     if not text:
         return ROOT

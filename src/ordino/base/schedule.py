@@ -2,7 +2,11 @@
 
 import asyncio
 import heapq
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
+from itertools import chain
+
+_Started = tuple[int, Awaitable[bool]]
 
 
 async def run_in_order(
@@ -19,44 +23,57 @@ async def run_in_order(
     together. Whatever waits for a failure never starts, and nothing does once `stop` is set.
     Of the pieces that are ready, those of the lowest rank go first.
     """
-    missing = [0] * len(followers)
-    chain = [0] * len(followers)
-    for piece in reversed(range(len(followers))):
-        for follower in followers[piece]:
-            missing[follower] += 1
-            chain[piece] = max(chain[piece], chain[follower] + 1)
-    # The head of the longest chain goes first, since that chain decides how long all will take.
-    for piece, rank in enumerate(ranks):
-        chain[piece] -= rank * len(followers)
-    ready = sorted((-chain[piece], piece) for piece, count in enumerate(missing) if not count)
+    missing = Counter(chain.from_iterable(followers))
+    turns = _turns(followers, ranks)
+    ready = sorted((turn, piece) for piece, turn in enumerate(turns) if piece not in missing)
     succeeded: set[int] = set()
-    running = 0
+    workers = 0
 
     def finish(piece: int) -> None:
         succeeded.add(piece)
         for follower in followers[piece]:
             missing[follower] -= 1
             if not missing[follower]:
-                heapq.heappush(ready, (-chain[follower], follower))
+                heapq.heappush(ready, (turns[follower], follower))
 
-    async def see_through(piece: int, outcome: Awaitable[bool]) -> None:
-        nonlocal running
-        if await outcome:
-            finish(piece)
-        running -= 1
-        dispatch()
-
-    def dispatch() -> None:
-        nonlocal running
-        while ready and running < limit and not stop.is_set():
+    def next_to_await() -> _Started | None:
+        while ready and not stop.is_set():
             _, piece = heapq.heappop(ready)
             outcome = start(piece)
             if outcome is True:
                 finish(piece)
             elif outcome is not False:
-                running += 1
-                tasks.create_task(see_through(piece, outcome))
+                return piece, outcome
+        return None
+
+    async def work(started: _Started | None) -> None:
+        """It goes on to the next piece by itself, since a task for each would cost more."""
+        nonlocal workers
+        while started:
+            piece, outcome = started
+            if await outcome:
+                finish(piece)
+            started = next_to_await()
+            add_workers()
+        workers -= 1
+
+    def add_workers() -> None:
+        nonlocal workers
+        while workers < limit and (started := next_to_await()):
+            workers += 1
+            tasks.create_task(work(started))
 
     async with asyncio.TaskGroup() as tasks:
-        dispatch()
+        add_workers()
     return succeeded
+
+
+def _turns(followers: Sequence[Sequence[int]], ranks: Sequence[int]) -> list[int]:
+    """The head of the longest chain goes first, since that chain decides how long all will take."""
+    turns = [0] * len(followers)
+    for piece in reversed(range(len(followers))):
+        for follower in followers[piece]:
+            turns[piece] = min(turns[piece], turns[follower] - 1)
+    for piece, rank in enumerate(ranks):
+        turns[piece] += rank * len(followers)
+    return turns

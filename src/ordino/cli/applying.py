@@ -10,10 +10,6 @@ from ordino.operations.apply.rounds import Outcome, apply_plan
 from ordino.operations.apply.saved_plans import check_current, take_up
 from ordino.operations.plan.request import make_plan
 from ordino.operations.plan.reviewed_plan import ReviewedPlan
-from ordino.operations.planfile.plan_file import (
-    read_plan_to_apply,
-    with_ephemeral_variables,
-)
 from ordino.output.compatible import Summary, render_applied, render_outputs
 from ordino.output.compatible.revealing import revealed_outputs
 from ordino.output.review import render_failed_apply
@@ -54,6 +50,8 @@ def plan_and_apply(flags: Flags) -> int:
 
 
 def _saved(console: Console, name: str) -> ReviewedPlan:
+    from ordino.operations.planfile.plan_file import read_plan_to_apply, with_ephemeral_variables
+
     with console.project.timings.phase("reading the plan"):
         saved = read_plan_to_apply(console.project, name)
     project = console.project

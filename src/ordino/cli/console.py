@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Literal, Self, TextIO
+from typing import TYPE_CHECKING, Any, Literal, Self, TextIO
 
 import click
 
@@ -23,11 +23,13 @@ from ordino.language.config import Variable, VariableArguments, deprecation_titl
 from ordino.operations.locking import Locking
 from ordino.operations.operation import Operation, open_operation
 from ordino.operations.project import Project
-from ordino.output.compatible import JsonStream
 from ordino.output.problems import render_diagnostics
 from ordino.output.progress import LiveProgress, PlainProgress, Watcher
 from ordino.output.style import Style, plain
 from ordino.output.timing_report import render_timings, timings_json
+
+if TYPE_CHECKING:
+    from ordino.output.compatible.event_stream import JsonStream
 
 Flags = Mapping[str, Any]
 
@@ -109,9 +111,11 @@ class Console:
         return Locking(self.flags["lock"], self.flags["lock_timeout"])
 
     @cached_property
-    def stream(self) -> JsonStream | None:
+    def stream(self) -> "JsonStream | None":
         if not self._streams:
             return None
+        from ordino.output.compatible.event_stream import JsonStream
+
         try:
             dialect = next(iter(self.project.members.values()), self.project).dialect
         except DiagnosticError:

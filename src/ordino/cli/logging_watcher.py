@@ -16,6 +16,7 @@ class Relay(ExitStack):
         super().__init__()
         self._view = view
         self._is_concise = is_concise
+        self._is_logged = log.isEnabledFor(logging.INFO)
 
     def __enter__(self) -> Self:
         if not self._is_concise:
@@ -23,20 +24,25 @@ class Relay(ExitStack):
         return self
 
     def __call__(self, event: Event) -> None:
-        match event:
-            case Acting():
-                log.info("%s: %s %s", event.address, event.action.name.lower(), event.phase)
-            case Refreshing():
-                log.debug("%s: refresh %s", event.address, event.phase)
-            case Provisioning():
-                log.debug("%s: %s %s", event.address, event.provisioner, event.phase)
-            case Progress():
-                log.log(TRACE, "%d of %d steps are over", event.done, event.total)
+        if self._is_logged:
+            _log_event(event)
         if not self._is_concise:
             self._view(event)
 
     def log(self, text: str) -> None:
         self._view.log(text)
+
+
+def _log_event(event: Event) -> None:
+    match event:
+        case Acting():
+            log.info("%s: %s %s", event.address, event.action.name.lower(), event.phase)
+        case Refreshing():
+            log.debug("%s: refresh %s", event.address, event.phase)
+        case Provisioning():
+            log.debug("%s: %s %s", event.address, event.provisioner, event.phase)
+        case Progress():
+            log.log(TRACE, "%d of %d steps are over", event.done, event.total)
 
 
 def log_problems(problems: Iterable[Diagnostic]) -> None:

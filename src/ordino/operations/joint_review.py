@@ -14,14 +14,13 @@ from ordino.base.root import Root
 from ordino.engine.changes import Plan, PlanMode, PlanOptions
 from ordino.engine.estate import (
     StateIndex,
-    forecast,
-    is_alike,
     merged_plan,
     read_roots,
     remote_states,
     stored_outputs,
     stored_reads,
 )
+from ordino.engine.estate.forecast import forecast, is_alike
 from ordino.external.backends import state_place
 from ordino.hazards import Code, Facts, Hazard, Review, Reviewer, with_allowances
 from ordino.language.config import FedVariable, estate_of, reloaded

@@ -19,7 +19,8 @@ from msgspec import Struct
 from ordino.base.diagnostics import DiagnosticError, Range, SourceFile
 from ordino.base.root import Root
 from ordino.engine.changes import Plan
-from ordino.engine.estate import is_alike, stored_outputs
+from ordino.engine.estate import stored_outputs
+from ordino.engine.estate.forecast import is_alike
 from ordino.language.config import Configuration, FedVariable
 from ordino.language.hcl import read_source
 from ordino.language.values import Value

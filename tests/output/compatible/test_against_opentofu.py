@@ -29,15 +29,10 @@ from ordino.language.schema import (
     Nesting,
     ResourceSchema,
 )
-from ordino.output.compatible import (
-    JsonStream,
-    outputs_json,
-    plan_json,
-    render_outputs,
-    render_plan,
-    render_state,
-    state_json,
-)
+from ordino.output.compatible import outputs_json, render_outputs, render_plan, render_state
+from ordino.output.compatible.event_stream import JsonStream
+from ordino.output.compatible.plan_json import plan_json
+from ordino.output.compatible.state_json import state_json
 from ordino.output.style import Style
 
 pytestmark = pytest.mark.tools

@@ -18,7 +18,8 @@ from ordino.engine.changes import (
 )
 from ordino.external.state import StoredOutput
 from ordino.language.values import SENSITIVE, from_python, null, object_of, string
-from ordino.output.compatible import JsonStream, Summary, render_applied
+from ordino.output.compatible import Summary, render_applied
+from ordino.output.compatible.event_stream import JsonStream
 from ordino.output.progress import LiveProgress, PlainProgress
 from ordino.output.style import Style
 

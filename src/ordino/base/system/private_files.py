@@ -3,9 +3,11 @@
 import errno
 import os
 import stat
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+
+from msgspec import Struct
 
 from ordino.base.diagnostics import error
 
@@ -13,14 +15,20 @@ PRIVATE = 0o600
 _LARGEST_MIB = 512
 
 
-@contextmanager
-def explained(summary: str, attempt: str, cure: str = "") -> Iterator[None]:
-    """Turn a refusal by the operating system into a message."""
-    try:
-        yield
-    except OSError as failure:
-        detail = f"Could not {attempt}: {failure.strerror or failure}. {cure}"
-        raise error(summary, detail.rstrip()) from None
+class explained(Struct, frozen=True):  # noqa: N801
+    """Turns a refusal by the operating system into a message. It can be entered again and again."""
+
+    summary: str
+    attempt: str
+    cure: str = ""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, failure: BaseException | None, traceback: object) -> None:
+        if isinstance(failure, OSError):
+            detail = f"Could not {self.attempt}: {failure.strerror or failure}. {self.cure}"
+            raise error(self.summary, detail.rstrip()) from None
 
 
 def largest_state() -> int:

@@ -13,9 +13,6 @@ from ordino.cli.parsing import Command, setting, switch
 from ordino.cli.plan_view import show_plan
 from ordino.operations.plan.generating import generate_configuration
 from ordino.operations.plan.request import make_plan
-from ordino.operations.planfile.plan_file import (
-    write_plan,
-)
 from ordino.output.style import plain
 
 HAS_CHANGES = 2
@@ -54,6 +51,8 @@ def plan(**flags: Any) -> int:
                 console.watcher.log(f"\nWrote {plain(generated)}. Review it before you apply.\n")
             reviewed = make_plan(operation, request)
         if name:
+            from ordino.operations.planfile.plan_file import write_plan
+
             with console.project.timings.phase("saving the plan"):
                 write_plan(reviewed, Path(name))
         show_plan(console, reviewed)

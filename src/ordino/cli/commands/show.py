@@ -14,8 +14,11 @@ from ordino.operations.checking import review_file
 from ordino.operations.planfile.plan_file import is_plan, open_file, parse_plan
 from ordino.operations.showing import typed_configuration, typed_foreign_plan
 from ordino.operations.typed_state import typed_objects
-from ordino.output.compatible import configuration_json, plan_json, render_state, state_json
+from ordino.output.compatible import render_state
+from ordino.output.compatible.configuration_json import configuration_json
+from ordino.output.compatible.plan_json import plan_json
 from ordino.output.compatible.revealing import revealed_state
+from ordino.output.compatible.state_json import state_json
 from ordino.output.review import hazard_json
 
 

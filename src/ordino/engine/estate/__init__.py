@@ -11,10 +11,10 @@ modules.
     merging      from the roots' plans to the estate's, and back
     applier      runs the estate's order, and hands each step to its root
     root_order   the order of whole roots, for those who apply them one by one
+
+The names here are those that a plan of one root needs too. The others come from their own files.
 """
 
-from ordino.engine.estate.applier import apply_estate
-from ordino.engine.estate.forecast import forecast, is_alike
 from ordino.engine.estate.links import (
     StateIndex,
     read_roots,
@@ -24,23 +24,14 @@ from ordino.engine.estate.links import (
 )
 from ordino.engine.estate.merging import merged_inputs, merged_plan, root_plans, shown_plans
 from ordino.engine.estate.outputs import planned_outputs, stored_outputs
-from ordino.engine.estate.planner import ROOTS_AT_ONCE, EstatePlanner
-from ordino.engine.estate.root_job import RootJob, RootResult, repeated_values
 from ordino.engine.estate.root_order import root_waves
 from ordino.engine.estate.states import local_object, merged_state, root_states
 from ordino.engine.estate.telling import RootDiagnostics, in_estate
 
 __all__ = [
-    "ROOTS_AT_ONCE",
-    "EstatePlanner",
     "RootDiagnostics",
-    "RootJob",
-    "RootResult",
     "StateIndex",
-    "apply_estate",
-    "forecast",
     "in_estate",
-    "is_alike",
     "local_object",
     "merged_inputs",
     "merged_plan",
@@ -48,7 +39,6 @@ __all__ = [
     "planned_outputs",
     "read_roots",
     "remote_states",
-    "repeated_values",
     "root_plans",
     "root_states",
     "root_waves",

@@ -10,6 +10,7 @@ from ordino.language.values import (
     Marks,
     Path,
     Value,
+    deep_marks,
     mark_paths,
     marks_by_path,
     unmark_deep,
@@ -22,13 +23,12 @@ _WRITE_ONLY = Selection(lambda each: each.write_only)
 
 def split(value: Value) -> tuple[Value, MarkedPaths]:
     """The value without its marks, and where they were."""
-    paths = marks_by_path(value)
-    return unmark_deep(value) if paths else value, paths
+    return (unmark_deep(value), marks_by_path(value)) if deep_marks(value) else (value, {})
 
 
 def restore(schema: BlockSchema, value: Value, *marked: MarkedPaths) -> Value:
     """A provider's value, sensitive where its schema or any of `marked` says so."""
-    if value.is_null:
+    if not (schema.has_sensitive or any(marked)) or value.is_null:
         return value
     paths = sensitive_paths(schema.sensitive_paths(value), *marked)
     marks = dict.fromkeys(paths, SENSITIVE)

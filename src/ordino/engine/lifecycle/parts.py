@@ -31,7 +31,7 @@ def per_schema(compute: Callable[[BlockSchema], _T]) -> Callable[[BlockSchema], 
 
     @wraps(compute)
     def cached(schema: BlockSchema) -> _T:
-        memory: dict[Any, _T] = vars(schema)
+        memory: dict[Any, _T] = schema.__dict__
         if key not in memory:
             memory[key] = compute(schema)
         return memory[key]
@@ -48,7 +48,7 @@ def nested_in(schema: BlockSchema) -> dict[str, NestedSchema]:
 
 
 def has_parts(value: Value) -> bool:
-    return isinstance(value.data, tuple | dict)
+    return isinstance(value.data, (tuple, dict))
 
 
 def parts(value: Value) -> Parts:
@@ -61,7 +61,8 @@ def parts(value: Value) -> Parts:
 def attribute(value: Value, name: str) -> Value:
     """Of an object. Those of a null object are null, and those of an unknown one unknown."""
     if isinstance(value.data, dict):
-        return value.entries[name]
+        found: Value = value.data[name]
+        return found
     kind = value.type.attributes[name] if isinstance(value.type, ObjectType) else value.type
     return null(kind) if value.is_null else unknown(kind, value)
 
@@ -71,9 +72,10 @@ def rebuilt(like: Value, new: Parts) -> Value:
     kind = like.type
     if isinstance(kind, ObjectType):
         types = kind.attributes
-        if all(part.type is types[name] or part.type == types[name] for name, part in new.items()):
-            return Value(kind, dict(new), like.marks)
-        return object_of(new).marked(like.marks)
+        for name, part in new.items():
+            if part.type is not types[name] and part.type != types[name]:
+                return object_of(new).marked(like.marks)
+        return Value(kind, dict(new), like.marks)
     elements = tuple(new.values())
     if not isinstance(kind, ListType | SetType | MapType):
         return tuple_of(elements).marked(like.marks)
@@ -87,9 +89,10 @@ def rebuilt(like: Value, new: Parts) -> Value:
 def replacing(value: Value, new: Parts) -> Value:
     """With some parts replaced; the very same value if they are the parts that it has."""
     old = parts(value)
-    if all(old.get(key) is part for key, part in new.items()):
-        return value
-    return rebuilt(value, {**old, **new})
+    for key, part in new.items():
+        if old.get(key) is not part:
+            return rebuilt(value, {**old, **new})
+    return value
 
 
 def each_object(nested: NestedSchema, value: Value, change: Callable[[Value], Value]) -> Value:

@@ -71,13 +71,14 @@ class Channel:
         self._max_streams, self._has_settings = 1, False
         self._window = self._stream_window = _DEFAULT_WINDOW
         self._unconfirmed = 0
-        self._header_block, self._is_trailers = b"", False
+        self._header_block, self._header_flags = b"", 0
         self._decoder = hpack.Decoder(max_header_list_size=1 << 24)
         self._decoded: dict[bytes, dict[bytes, bytes]] = {}
         self._final_reply: Reply | None = None
         settings = _SETTING.pack(_ENABLE_PUSH, 0) + _SETTING.pack(_INITIAL_WINDOW_SIZE, _OUR_WINDOW)
         self._frames.send(frames.SETTINGS, 0, 0, settings)
         self._frames.send(frames.WINDOW_UPDATE, 0, 0, _OUR_WINDOW.to_bytes(4))
+        self._frames.flush()
 
     @classmethod
     async def open(
@@ -108,7 +109,7 @@ class Channel:
         self, route: str, message: bytes = b"", on_message: Callable[[bytes], None] | None = None
     ) -> asyncio.Future[Reply]:
         """A failure is a reply too. `on_message` takes the messages of a call that streams."""
-        reply: asyncio.Future[Reply] = self._frames.loop.create_future()
+        reply: asyncio.Future[Reply] = asyncio.Future(loop=self._frames.loop)
         if self._final_reply:
             reply.set_result(self._final_reply)
         else:
@@ -117,6 +118,8 @@ class Channel:
             if self._sending or not self._is_sent(call):
                 self._sending.append(call)
                 self._send_what_fits()
+            # At once, and not with the rest of this turn of the loop: the plugin would be idle.
+            self._frames.flush()
         return reply
 
     def call_blocking(self, route: str, message: bytes) -> Reply:
@@ -139,7 +142,12 @@ class Channel:
             self._frames.send(
                 frames.HEADERS, END_HEADERS, call.stream, _request_headers(call.route)
             )
-        while call.sent < len(call.request):
+        size = len(call.request)
+        if not call.sent and size <= min(self._window, self._stream_window, frames.MAX_FRAME_SIZE):
+            self._window -= size  # Most requests fit into one frame.
+            self._frames.send(frames.DATA, END_STREAM, call.stream, call.request)
+            return True
+        while call.sent < size:
             room = min(self._window, self._stream_window + call.allowance, frames.MAX_FRAME_SIZE)
             if room <= 0:
                 return False
@@ -147,14 +155,16 @@ class Channel:
             call.sent += len(part)
             self._window -= len(part)
             call.allowance -= len(part)
-            flags = END_STREAM if call.sent == len(call.request) else 0
+            flags = END_STREAM if call.sent == size else 0
             self._frames.send(frames.DATA, flags, call.stream, part)
         return True
 
     def _receive(self, kind: int, flags: int, stream: int, payload: bytes) -> None:
         call = self._calls.get(stream)
-        if kind in (frames.HEADERS, frames.CONTINUATION):
-            self._take_headers(call, kind, flags, payload)
+        if kind == frames.HEADERS and flags & END_HEADERS:
+            self._take_headers(call, payload, flags)
+        elif kind in (frames.HEADERS, frames.CONTINUATION):
+            self._take_part_of_headers(call, kind, flags, payload)
         elif kind == frames.DATA:
             self._take_data(call, flags, payload)
         elif kind == frames.WINDOW_UPDATE:
@@ -190,28 +200,30 @@ class Channel:
         again.refusals = call.refusals + 1
         self._sending.append(again)
 
-    def _take_headers(self, call: _Call | None, kind: int, flags: int, payload: bytes) -> None:
+    def _take_part_of_headers(self, call: _Call | None, kind: int, flags: int, part: bytes) -> None:
         if kind == frames.HEADERS:
-            self._header_block, self._is_trailers = payload, bool(flags & END_STREAM)
+            self._header_block, self._header_flags = part, flags
         else:
-            self._header_block += payload
+            self._header_block += part
         if flags & END_HEADERS:
-            headers = self._decode(self._header_block)
-            if call and self._is_trailers:
-                self._finish(call, _reply(headers, call))
+            self._take_headers(call, self._header_block, self._header_flags)
+
+    def _take_headers(self, call: _Call | None, block: bytes, flags: int) -> None:
+        headers = self._decoded.get(block) or self._decode(block)
+        if call and flags & END_STREAM:
+            self._finish(call, _reply(headers, call))
 
     def _decode(self, block: bytes) -> dict[bytes, bytes]:
         """Nearly every block only points into the table, and means the same until that changes."""
-        if (headers := self._decoded.get(block)) is None:
-            try:
-                fields = self._decoder.decode(block, raw=True)
-            except hpack.HPACKError as failure:
-                raise ValueError(failure) from None
-            headers = {bytes(name): bytes(value) for name, value in fields}
-            if all(byte & 0x80 for byte in block):
-                self._decoded[block] = headers
-            else:
-                self._decoded.clear()
+        try:
+            fields = self._decoder.decode(block, raw=True)
+        except hpack.HPACKError as failure:
+            raise ValueError(failure) from None
+        headers = {bytes(name): bytes(value) for name, value in fields}
+        if all(byte & 0x80 for byte in block):
+            self._decoded[block] = headers
+        else:
+            self._decoded.clear()
         return headers
 
     def _take_data(self, call: _Call | None, flags: int, payload: bytes) -> None:
@@ -271,4 +283,4 @@ def _reply(trailers: dict[bytes, bytes], call: _Call) -> Reply:
     message = _take_message(call.received)
     if message is None and not call.on_message:
         return Reply(INTERNAL, "its reply holds no whole message")
-    return Reply(OK, message=message or b"")
+    return Reply(OK, "", message or b"")

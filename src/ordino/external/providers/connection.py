@@ -108,7 +108,7 @@ class Connection:
     ) -> ReplyT:
         """The reply. That of an optional method which the plugin lacks is empty."""
         started = time.monotonic()
-        reply = await self._channel.call(method.route(self.protocol), request.SerializeToString())
+        reply = await self._channel.call(method.routes[self.protocol], request.SerializeToString())
         self._record_call(method.name, started)
         if reply.status != OK and not (optional and reply.status == UNIMPLEMENTED):
             raise await self._crash_or_call_error(method.name, reply)
@@ -118,7 +118,7 @@ class Connection:
         """For a caller that cannot await. It holds up the event loop until the reply has come."""
         started = time.monotonic()
         reply = self._channel.call_blocking(
-            method.route(self.protocol), request.SerializeToString()
+            method.routes[self.protocol], request.SerializeToString()
         )
         self._record_call(method.name, started)
         if reply.status != OK:
@@ -153,7 +153,7 @@ class Connection:
 
     async def stop(self) -> None:
         """A plugin that has died, or does not listen, has nothing to add."""
-        request = self._channel.call(methods.STOP.route(self.protocol))
+        request = self._channel.call(methods.STOP.routes[self.protocol])
         await asyncio.wait([request], timeout=GRACE_SECONDS)
 
     async def close(self) -> None:

@@ -37,12 +37,9 @@ class Frames:
         self._is_open = True
         self._is_congested = False
         self.loop.add_reader(connected, self._read)
-        self.loop.call_soon(self._write)
 
     def send(self, kind: int, flags: int, stream: int, payload: bytes = b"") -> None:
-        """All that one turn of the loop sends is written at once, which wakes the server once."""
-        if not self._unsent:
-            self.loop.call_soon(self._write)
+        """It leaves with the next `flush`, at the latest when what was read has been received."""
         self._unsent += _FRAME_HEADER.pack(len(payload) << 8 | kind, flags, stream)
         self._unsent += payload
 
@@ -53,7 +50,7 @@ class Frames:
                 writing = selectors.EVENT_WRITE if self._unsent else 0
                 selector.register(self._socket, selectors.EVENT_READ | writing)
                 selector.select()
-            self._write()
+            self.flush()
             self._read()
 
     def close(self, reason: str) -> None:
@@ -64,7 +61,7 @@ class Frames:
             self._socket.close()
             self._on_end(reason)
 
-    def _write(self) -> None:
+    def flush(self) -> None:
         if not (self._is_open and self._unsent):
             return
         try:
@@ -76,7 +73,7 @@ class Frames:
         if self._is_congested != bool(self._unsent):
             self._is_congested = not self._is_congested
             if self._is_congested:
-                self.loop.add_writer(self._socket, self._write)
+                self.loop.add_writer(self._socket, self.flush)
             else:
                 self.loop.remove_writer(self._socket)
 
@@ -84,6 +81,7 @@ class Frames:
         try:
             if data := self._socket.recv(1 << 16):
                 self._split(self._unread + data)
+                self.flush()
             else:
                 self.close("it closed the connection")
         except _NOT_YET:

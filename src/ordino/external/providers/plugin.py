@@ -46,6 +46,8 @@ class _ValueCodec:
         self._connection = connection
 
     def write(self, value: Value) -> pb.DynamicValue:
+        if value.data is None and value.type is self._type:
+            return _NULL
         return pb.DynamicValue(msgpack=self._codec.encode(value))
 
     def read(self, found: pb.DynamicValue) -> Value:
@@ -189,18 +191,20 @@ class PluginProvider:
         if proposed.is_null and not self.schema.plans_destroys:
             return Answer(RemoteObject(proposed, prior.private, prior.identity))
         codec = self._codec(type_name)
+        written = codec.write(proposed)
         request = pb.PlanRequest(
             type_name=type_name,
-            prior=codec.write(prior.value),
-            proposed=codec.write(proposed),
-            config=codec.write(config),
+            # A create proposes its configuration, and a plan without changes the prior value.
+            prior=written if prior.value == proposed else codec.write(prior.value),
+            proposed=written,
+            config=written if config is proposed else codec.write(config),
             private=prior.private,
             provider_meta=self._meta,
             client_capabilities=_CAPABILITIES,
             identity=codec.write_identity(prior.identity),
         )
         reply = await self._call(methods.PLAN, request)
-        causes = tuple([read_path(path) for path in reply.requires_replace])
+        causes = tuple(map(read_path, reply.requires_replace))
         return Answer(
             codec.read_object(reply), _problems_or_deferral(reply), causes, reply.legacy_type_system
         )

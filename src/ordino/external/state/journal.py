@@ -28,7 +28,7 @@ import json as plain_json
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import UNSET, Raw, Struct, UnsetType, json
@@ -46,6 +46,8 @@ ENCRYPTED_VERSION = 2
 """A version of its own, so that a release that cannot decrypt it refuses it."""
 Address = tuple[str, str | None]
 Changes = dict[ObjectAddress, StoredObject | None]
+_decode_keeping_ints = plain_json.JSONDecoder(parse_int=str).decode
+_encode_sorted = plain_json.JSONEncoder(sort_keys=True).encode
 
 
 class JournalFile(Struct, frozen=True):
@@ -98,8 +100,8 @@ def fingerprint(stored: StoredObject | None) -> str:
         return ""
     attributes = stored.attributes
     if isinstance(attributes, bytes):
-        attributes = plain_json.loads(attributes.decode(errors="replace"), parse_int=str)
-    text = plain_json.dumps([attributes, stored.tainted], sort_keys=True)
+        attributes = _decode_keeping_ints(attributes.decode(errors="replace"))
+    text = _encode_sorted([attributes, stored.tainted])
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
@@ -132,6 +134,8 @@ class Journal:
         self._size = self._records = 0
         self._appended = self._durable = 0
         self._sync_failure: OSError | None = None
+        cure = "Make room there, or set ORDINO_JOURNAL_DIR to another directory."
+        self._writing = explained("Failed to write the journal", f"write to {self.path}", cure)
 
     def begin(self, address: ObjectAddress, action: str) -> None:
         """Note that a step is about to call its provider. Raises if it must not."""
@@ -181,7 +185,7 @@ class Journal:
         await asyncio.sleep(0)
         if self._durable >= wanted:
             return
-        with self._guard, self._writing():
+        with self._guard, self._writing:
             if self._sync_failure:  # A second try may succeed although the data has been dropped.
                 raise self._sync_failure
             try:
@@ -214,7 +218,7 @@ class Journal:
             yield piece
         if self._descriptor is not None:
             # Where the journal cannot be written, saving the state matters all the more.
-            with suppress(DiagnosticError), self._writing():
+            with suppress(DiagnosticError), self._writing:
                 self._append(Saving(digest.hexdigest(), through))
                 os.fsync(self._descriptor)
 
@@ -242,7 +246,7 @@ class Journal:
     def delete_if_saved(self) -> None:
         """Delete the file, unless it knows of a result or a step that the backend does not."""
         if self._descriptor is not None and not self._unsaved and not self._running:
-            with self._writing():
+            with self._writing:
                 self.path.unlink(missing_ok=True)
             self.close()
 
@@ -252,13 +256,9 @@ class Journal:
                 os.close(self._descriptor)
                 self._descriptor = None
 
-    def _writing(self) -> AbstractContextManager[None]:
-        cure = "Make room there, or set ORDINO_JOURNAL_DIR to another directory."
-        return explained("Failed to write the journal", f"write to {self.path}", cure)
-
     def _append(self, entry: Struct) -> None:
         line = json.encode(entry)
-        with self._guard, self._writing():
+        with self._guard, self._writing:
             if self._descriptor is None:
                 self._descriptor = self._create()
             header = b"" if self._size else json.encode(self._new_header()) + b"\n"

@@ -87,8 +87,10 @@ def encode_resources(state: State) -> Iterator[_Fields]:
     named = sorted((str(m), r.mode, r.type, r.name, (m, r)) for m, r in groups)
     for module, mode, kind, name, group in named:
         addresses = groups[group]
-        addresses.sort(key=lambda each: (key_order(each.instance.key), each.deposed or ""))
-        row = _present(module=module) | {"mode": mode, "type": kind, "name": name}
+        if len(addresses) > 1:
+            addresses.sort(key=lambda each: (key_order(each.instance.key), each.deposed or ""))
+        row: _Fields = {"module": module} if module else {}
+        row |= {"mode": mode, "type": kind, "name": name}
         row |= state.resource_extra.get(group, {})
         yield row | _encode_instances([(each, state.objects[each]) for each in addresses])
 
@@ -97,7 +99,7 @@ def _encode_instances(objects: list[tuple[ObjectAddress, StoredObject]]) -> _Fie
     # The format has one provider for all of a resource's objects. A current one knows best.
     provider = min(objects, key=lambda pair: pair[0].deposed is not None)[1].provider
     instances = [_encode_object(address, stored) for address, stored in objects]
-    if _name_instances_of(provider, instances):
+    if "provider" in instances[0] and _name_instances_of(provider, instances):
         return {"instances": instances}
     for instance in instances:
         instance.pop("provider", None)
@@ -115,7 +117,10 @@ def _name_instances_of(provider: ProviderAddress, instances: Iterable[_Fields]) 
 def _encode_object(address: ObjectAddress, stored: StoredObject) -> _Fields:
     key = address.instance.key
     fields: _Fields = {} if key is None else {"index_key": key}
-    fields |= _present(status=stored.tainted and "tainted", deposed=address.deposed)
+    if stored.tainted:
+        fields["status"] = "tainted"
+    if address.deposed:
+        fields["deposed"] = address.deposed
     fields["schema_version"] = stored.schema_version
     if isinstance(stored.attributes, bytes):
         fields["attributes"] = Raw(stored.attributes)
@@ -123,11 +128,13 @@ def _encode_object(address: ObjectAddress, stored: StoredObject) -> _Fields:
         fields["attributes_flat"] = dict(sorted(stored.attributes.items()))
     fields["sensitive_attributes"] = Raw(stored.sensitive_attributes)
     fields["identity_schema_version"] = stored.identity_schema_version or 0
-    fields |= _present(
-        identity=stored.identity and Raw(stored.identity),
-        private=stored.private,
-        dependencies=list(map(block_text, stored.dependencies)),
-        create_before_destroy=stored.create_before_destroy,
-    )
+    if stored.identity:
+        fields["identity"] = Raw(stored.identity)
+    if stored.private:
+        fields["private"] = stored.private
+    if stored.dependencies:
+        fields["dependencies"] = list(map(block_text, stored.dependencies))
+    if stored.create_before_destroy:
+        fields["create_before_destroy"] = True
     fields.update(stored.extra)
     return fields

@@ -19,10 +19,19 @@ from ordino.language.values.constructors import (
 from ordino.language.values.conversion import ConversionError, convert
 from ordino.language.values.from_plain import Reader, reader_for, wrong_kind
 from ordino.language.values.to_plain import Writer
-from ordino.language.values.types import DYNAMIC, NUMBER, STRING, Type, type_from_json, type_to_json
+from ordino.language.values.types import (
+    DYNAMIC,
+    NUMBER,
+    STRING,
+    Type,
+    has_dynamic,
+    type_from_json,
+    type_to_json,
+)
 from ordino.language.values.value import Refinements, Unknown, Value
 
 _PLAIN_UNKNOWN = Ext(0, b"\0")
+_UNKNOWN = Unknown()
 _REFINED_UNKNOWN = 12
 _IS_NULL, _PREFIX, _LOWER, _UPPER, _MIN_LENGTH, _MAX_LENGTH = range(1, 7)
 # Providers refuse refinements of more than 1 KiB.
@@ -37,8 +46,11 @@ class Codec:
     def __init__(self, type: Type) -> None:
         self.type = type
         self._read = _reader(type)
+        self._is_closed = not has_dynamic(type)
 
     def encode(self, value: Value) -> bytes:
+        if value.type is self.type and self._is_closed:  # There is nothing to convert or to tag.
+            return msgspec.msgpack.encode(_WRITER.plain(value))
         return to_msgpack(value, self.type)
 
     def decode(self, data: bytes) -> Value:
@@ -131,7 +143,7 @@ _Bound = tuple[int | float | str, bool]
 
 def _read_unknown(raw: Ext, type: Type) -> Value:
     if raw.code != _REFINED_UNKNOWN or type is DYNAMIC:
-        return Value(type, Unknown())
+        return Value(type, _UNKNOWN)
     fields = msgspec.msgpack.decode(raw.data, type=dict[int, Any])
     if fields.get(_IS_NULL) is True:
         return Value(type, None)

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from ordino.base.addresses import Instance, ObjectAddress
 from ordino.base.diagnostics import DiagnosticError
 from ordino.base.estate_addresses import local, root_of
-from ordino.engine.estate import ROOTS_AT_ONCE, local_object
+from ordino.engine.estate import local_object
+from ordino.engine.estate.planner import ROOTS_AT_ONCE
 from ordino.engine.run import Run
 from ordino.engine.scope import UpstreamError
 from ordino.external.state import State, StoredObject

@@ -18,7 +18,7 @@ from msgspec import Struct
 from ordino.base.diagnostics import DiagnosticError, error
 from ordino.engine.apply import Applier
 from ordino.engine.changes import Action
-from ordino.engine.estate import apply_estate
+from ordino.engine.estate.applier import apply_estate
 from ordino.engine.scope import NamedValues
 from ordino.external.state import StoredOutput
 from ordino.hazards import (

@@ -1,8 +1,7 @@
 """Speaks up when a destroy drags on, which is mostly because something still holds its object."""
 
-import asyncio
-
 from ordino.base.addresses import ObjectAddress
+from ordino.base.reminders import Reminders
 from ordino.engine.changes import Acting, Action, Event, Phase
 from ordino.hazards import Holders
 from ordino.operations.event_loop import Watcher
@@ -17,7 +16,7 @@ class DestroyWatch:
     def __init__(self, watcher: Watcher, holders: Holders) -> None:
         self._watcher = watcher
         self._holders = holders
-        self._timers: dict[ObjectAddress, asyncio.TimerHandle] = {}
+        self._reminders = Reminders(PATIENCE_SECONDS, self._remark)
         self._remarks = 0
 
     def __call__(self, event: Event) -> None:
@@ -25,10 +24,9 @@ class DestroyWatch:
         self._watcher(event)
         if isinstance(event, Acting) and event.action is Action.DELETE:
             if event.phase is Phase.STARTED:
-                later = asyncio.get_running_loop().call_later
-                self._timers[event.address] = later(PATIENCE_SECONDS, self._remark, event.address)
+                self._reminders.set(event.address)
             else:
-                self._timers.pop(event.address).cancel()
+                self._reminders.cancel(event.address)
 
     def _remark(self, address: ObjectAddress) -> None:
         self._remarks += 1

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from ordino.base.system.children import tie_to_us
 from ordino.engine.changes import Observer
-from ordino.engine.estate import ROOTS_AT_ONCE, RootJob, RootResult
+from ordino.engine.estate.planner import ROOTS_AT_ONCE
+from ordino.engine.estate.root_job import RootJob, RootResult
 from ordino.operations.helpers.messages import Finished, Happened, Line, Slot, Start, Stop
 from ordino.operations.project import Project
 

@@ -16,7 +16,7 @@ from msgspec import Struct
 from ordino.base.diagnostics import SourceFile
 from ordino.base.timings import Calls
 from ordino.engine.changes import Event
-from ordino.engine.estate import RootJob, RootResult
+from ordino.engine.estate.root_job import RootJob, RootResult
 from ordino.language.config import one_source_file
 
 _LENGTH_BYTES = 8

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ordino.base.addresses import Instance
 from ordino.base.diagnostics import Diagnostic, Diagnostics
 from ordino.engine.changes import Action, Observer, Plan, PlanOptions, Rearrangement
-from ordino.engine.estate import EstatePlanner, root_plans
+from ordino.engine.estate import root_plans
 from ordino.engine.plan import Planner
 from ordino.engine.scope import Inputs
 from ordino.external.state import State
@@ -120,7 +120,9 @@ class PlanMaker(Struct, frozen=True, kw_only=True, dict=True):
     ) -> Plan:
         """`earlier` is the same plan without `asked`."""
         if isinstance(session := self.operation.session, EstateSession):
-            from ordino.operations.plan.root_planning import RootPlanning  # It is slow to load.
+            # Both are slow to load.
+            from ordino.engine.estate.planner import EstatePlanner
+            from ordino.operations.plan.root_planning import RootPlanning
 
             roots = RootPlanning(self.operation, self.configuration, self.inputs)
             estate = EstatePlanner(

@@ -4,7 +4,7 @@ import asyncio
 from typing import Self
 
 from ordino.engine.changes import Observer
-from ordino.engine.estate import RootJob, RootResult, repeated_values
+from ordino.engine.estate.root_job import RootJob, RootResult, repeated_values
 from ordino.engine.scope import Inputs
 from ordino.language.config import Configuration
 from ordino.operations.helpers.crew import Crew

@@ -41,14 +41,17 @@ def _named(value: Value) -> str:
 
 
 def _suffix(value: Value) -> str:
-    named = _named(value)
+    named = value.data and _named(value)
     return f" [{named}]" if named else ""
 
 
 def _line(event: Event, seconds: int, style: Style) -> str | None:
     match event:
-        case Refreshing(Phase.STARTED, address, value):
-            return style.bold(f"{address}: Refreshing state...{_suffix(value)}")
+        case Refreshing(phase, address, value):
+            is_news = phase is Phase.STARTED
+            return (
+                style.bold(f"{address}: Refreshing state...{_suffix(value)}") if is_news else None
+            )
         case Adopting(instance, id):
             named = f" [id={one_line(id)}]" if id else ""
             return style.bold(f"{instance}: Preparing import...{named}")
@@ -148,9 +151,8 @@ class LiveProgress(Watcher):
         """Every frame shows it."""
 
     def _next_frame(self) -> None:
-        assert self._loop
         self._drawn = time.monotonic()
-        self._frame = self._loop.call_later(_FRAME_SECONDS, self._draw)
+        self._frame = asyncio.get_running_loop().call_later(_FRAME_SECONDS, self._draw)
 
     def _draw(self) -> None:
         if self._progress or self._refreshed or self._running:

@@ -1,6 +1,5 @@
 """What the three views of progress share: which objects are being worked on, and since when."""
 
-import asyncio
 import time
 from abc import ABC, abstractmethod
 from typing import Self
@@ -8,6 +7,7 @@ from typing import Self
 from msgspec import Struct
 
 from ordino.base.addresses import ObjectAddress
+from ordino.base.reminders import Reminders
 from ordino.engine.changes import Acting, Action, Event, Phase
 from ordino.language.values import Value
 
@@ -43,36 +43,34 @@ class Watcher(ABC):
 
     def __init__(self) -> None:
         self._running: dict[tuple[ObjectAddress, Action], Running] = {}
-        self._reminders: dict[tuple[ObjectAddress, Action], asyncio.TimerHandle] = {}
-        self._loop: asyncio.AbstractEventLoop | None = None
+        self._reminders: Reminders[tuple[ObjectAddress, Action]] | None = None
 
     def __enter__(self) -> Self:
-        self._loop = asyncio.get_running_loop()
+        self._reminders = Reminders(self.reminder_interval, self._remind)
         return self
 
     def __exit__(self, *failure: object) -> None:
-        for reminder in self._reminders.values():
-            reminder.cancel()
-        self._reminders.clear()
+        if self._reminders:
+            self._reminders.cancel_all()
+        self._reminders = None
         self._running.clear()
-        self._loop = None
 
     def __call__(self, event: Event) -> None:
         seconds = 0
         if isinstance(event, Acting):
             key = event.address, event.action
-            if reminder := self._reminders.pop(key, None):
-                reminder.cancel()
             if event.phase is Phase.STARTED:
                 self._running[key] = Running(event, time.monotonic())
                 self._remind_later(key)
             elif running := self._running.pop(key, None):
                 seconds = running.seconds
+                if self._reminders:
+                    self._reminders.cancel(key)
         self._show(event, seconds)
 
     def _remind_later(self, key: tuple[ObjectAddress, Action]) -> None:
-        if self._loop:
-            self._reminders[key] = self._loop.call_later(self.reminder_interval, self._remind, key)
+        if self._reminders:
+            self._reminders.set(key)
 
     def _remind(self, key: tuple[ObjectAddress, Action]) -> None:
         self._still(self._running[key])

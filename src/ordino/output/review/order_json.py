@@ -9,7 +9,7 @@ from ordino.base.estate_addresses import local, root_of
 from ordino.engine.estate import unlinked_states
 from ordino.engine.order import Edge, Order, Step, StepAction
 from ordino.hazards import Hazard, Review, advice_text
-from ordino.output.compatible import describe_at_risk
+from ordino.output.compatible.plan_json import describe_at_risk
 from ordino.output.json_values import Json, address_json
 from ordino.output.review.entries import PlanEntry
 from ordino.output.review.root_order import jobs_of

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from ordino.base.dialect import Dialect
 from ordino.engine.changes import Plan
 from ordino.hazards import Hazard
-from ordino.output.compatible import JsonStream, plan_json
+from ordino.output.compatible.event_stream import JsonStream
+from ordino.output.compatible.plan_json import plan_json
 from ordino.output.compatible.state_json import describe_state
 from ordino.output.json_values import Json, filled
 from ordino.output.review import hazard_json

@@ -17,6 +17,7 @@ objects. Terraform then drops the wait in silence. We drop the same one, and lis
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import filterfalse
 
 from msgspec import Struct
@@ -193,15 +194,24 @@ class _Rules:
         return lifecycle.create_before_destroy_range if lifecycle.create_before_destroy else None
 
     def _hop(self, rule: Rule, reason: str, source: Range | None = None) -> Hop:
-        return self._hops.setdefault((rule, reason), Hop(rule, reason, source))
+        if (rule, reason) not in self._hops:
+            self._hops[rule, reason] = Hop(rule, reason, source)
+        return self._hops[rule, reason]
 
 
 def _dependence(key: GroupKey, needed: Dependency) -> str:
+    among = needed.among.length if needed.among else None
+    return _dependence_text(key.block, needed.key.block, among, key.constraints.is_stored)
+
+
+@lru_cache(maxsize=1024)  # Each instance of a module has the same.
+def _dependence_text(
+    block: BlockAddress, needed: BlockAddress, among: int | None, is_stored: bool
+) -> str:
     # No state records what it needs of another root.
-    is_stored = key.constraints.is_stored and root_of(key.block) == root_of(needed.key.block)
-    where = "the state records that " if is_stored else ""
-    what = f"{needed.among.length} blocks that change" if needed.among else needed.key.block
-    return f"{where}{key.block} depends on {what}"
+    where = "the state records that " if is_stored and root_of(block) == root_of(needed) else ""
+    what = needed if among is None else f"{among} blocks that change"
+    return f"{where}{block} depends on {what}"
 
 
 def _closing_cycles(network: Network, waits: list[Wait]) -> list[Wait]:

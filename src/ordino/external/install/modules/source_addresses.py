@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlencode
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ordino.external.install.download import DownloadError
+from ordino.external.hosts.failures import DownloadError
 
 _NAME = r"[0-9A-Za-z](?:[0-9A-Za-z_-]{0,62}[0-9A-Za-z])?"
 _LABEL = r"(?!-)[\w-]+(?<!-)"

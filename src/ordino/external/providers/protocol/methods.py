@@ -1,5 +1,7 @@
 """A provider's gRPC methods, each with the types of its request and reply."""
 
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Generic, TypeVar
 
 from google.protobuf.message import Message
@@ -11,16 +13,20 @@ RequestT = TypeVar("RequestT", bound=Message)
 ReplyT = TypeVar("ReplyT", bound=Message)
 
 
-class Method(Struct, Generic[RequestT, ReplyT], frozen=True):
+class Method(Struct, Generic[RequestT, ReplyT], frozen=True, dict=True):
     name: str
     """In protocol 6, and in what we tell the user."""
     request: type[RequestT]
     reply: type[ReplyT]
     name_in_5: str | None = None
 
-    def route(self, protocol: int) -> str:
-        name = self.name_in_5 if protocol == 5 and self.name_in_5 else self.name
-        return f"/tfplugin{protocol}.Provider/{name}"
+    @cached_property
+    def routes(self) -> Mapping[int, str]:
+        """By protocol."""
+        names = {5: self.name_in_5 or self.name, 6: self.name}
+        return {
+            protocol: f"/tfplugin{protocol}.Provider/{name}" for protocol, name in names.items()
+        }
 
 
 GET_SCHEMA = Method("GetProviderSchema", pb.Empty, pb.GetProviderSchemaReply, "GetSchema")
