@@ -112,3 +112,31 @@ def test_data_survives_a_rename_to_another_alias_of_the_same_server():
 )
 def test_a_move_to_another_alias_is_otherwise_no_hazard(before, after):
     assert reviewed(before, after)[1].hazards == ()
+
+
+def in_module(name, endpoint_of_b):
+    calls = 'module "a" { source = "./a" }\nmodule "b" { source = "./b" }\n'
+    files = {
+        "main.tf": calls,
+        "a/provider.tf": 'provider "sim" { endpoint = "one" }',
+        "b/provider.tf": f'provider "sim" {{ endpoint = {endpoint_of_b} }}',
+    }
+    objects = resource("store", "s", 'name = "shop"') + resource("named", "n", 'name = "readers"')
+    return files | {f"{name}/objects.tf": objects}
+
+
+@pytest.mark.parametrize("endpoint", ['"two"', "uuid()"], ids=["other", "unknown"])
+def test_no_entry_moves_to_a_module_whose_own_provider_may_be_another_server(endpoint):
+    _, review = reviewed(in_module("a", '"one"'), in_module("b", endpoint))
+    assert not any(change.previous_address for change in review.plan.changes)
+    (hazard,) = review.hazards
+    assert "through another provider configuration" in hazard.summary
+    assert not hazard.edits
+
+
+def test_entries_move_between_modules_whose_own_providers_have_the_same_settings():
+    _, review = reviewed(in_module("a", '"one"'), in_module("b", 'lower("ONE")'))
+    assert {str(c.address): str(c.previous_address) for c in review.plan.changes} == {
+        "module.b.sim_named.n": "module.a.sim_named.n",
+        "module.b.sim_store.s": "module.a.sim_store.s",
+    }

@@ -15,7 +15,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ordino.base.addresses import Instance
-from ordino.base.estate_addresses import root_of
 from ordino.engine.changes import Action, Change
 from ordino.engine.replay import Replay
 from ordino.hazards.evidence.claims import shared_claim, spellings
@@ -140,9 +139,7 @@ def _respelt(evidence: Evidence, change: Change) -> Change:
 
 
 def _kind(evidence: Evidence, change: Change) -> Hashable:
-    provider = change.provider
-    served_by = provider.source.type, provider.alias, evidence.provider_instance(change)
-    return change.address.resource.type, served_by, root_of(provider)
+    return change.provider.source.type, evidence.kind_of(change)
 
 
 class _Matching:

@@ -1,26 +1,19 @@
-"""What only the values in several states show: who holds whom, and who uses the same service."""
+"""What only the values in several states show: who holds whom."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Hashable, Iterator
 
 from msgspec.structs import replace
 
-from ordino.base.addresses import BlockAddress, Mode, ObjectAddress, ProviderAddress
-from ordino.base.diagnostics import DiagnosticError
+from ordino.base.addresses import BlockAddress, Mode, ObjectAddress
 from ordino.base.digraph import reach
 from ordino.base.estate_addresses import root_of
 from ordino.engine.changes import Action, Change, Plan
 from ordino.engine.estate import read_roots
-from ordino.engine.replay import Replay
-from ordino.engine.scope import UpstreamError
 from ordino.external.state import StoredObject
 from ordino.hazards.evidence.facts import Facts
 from ordino.hazards.evidence.likeness import attributes, leaves
 from ordino.hazards.evidence.pointers import HANDLES, Pointer, handles, link_to, pointers
-from ordino.language.config import uses
-from ordino.language.hcl import evaluate
-from ordino.language.values import is_wholly_known, to_json
 
 _SHORTEST_GENERATED = 8
 
@@ -110,38 +103,3 @@ def _is_generated(change: Change, text: str) -> bool:
         if name not in ("id", "arn", "self_link", "self_link_unique")
     )
     return len(text) >= _SHORTEST_GENERATED and not any(text in leaves(value) for value in given)
-
-
-def configuration_of(provider: ProviderAddress) -> Hashable:
-    """A state may have it from the other registry, or as google-beta, for the same remote."""
-    return provider.module, provider.alias
-
-
-def _vendor(provider: ProviderAddress) -> str:
-    return provider.source.type.removesuffix("-beta")
-
-
-def services(plan: Plan, replay: Replay) -> Mapping[ProviderAddress, Hashable]:
-    """Equal for the provider configurations of different roots that have the same settings.
-
-    Each root's first such one stands for it. Within a root, two configurations stay two.
-    """
-    found: dict[ProviderAddress, Hashable] = {}
-    firsts: dict[tuple[str, Hashable], Hashable] = {}
-    for address, block in plan.configuration.providers.items():
-        with suppress(DiagnosticError, UpstreamError):
-            context = replay.scope.provider_context(address, None)
-            values = [
-                (u.argument, evaluate(u.expression, context))
-                for u in (uses(block.body) if block else ())
-            ]
-            if all(is_wholly_known(value) for _, value in values):
-                settings = frozenset((name, to_json(value)) for name, value in values)
-                service, own = (_vendor(address), settings), configuration_of(address)
-                if firsts.setdefault((root_of(address), service), own) == own:
-                    found[address] = service
-    for change in plan.changes:  # A root whose last block of a provider is gone has none left.
-        provider = change.provider
-        if provider not in plan.configuration.providers:
-            found[provider] = _vendor(provider), frozenset()
-    return found

@@ -14,7 +14,6 @@ from functools import cached_property
 from msgspec import Struct
 
 from ordino.engine.changes import Action, Change
-from ordino.hazards.evidence.across_roots import configuration_of
 from ordino.hazards.evidence.claims import Claimants, claims_of, family_of
 from ordino.hazards.evidence.inferred_claims import is_left_open
 from ordino.hazards.evidence.likeness import leaves
@@ -42,17 +41,12 @@ class Clash(Struct, frozen=True):
     is_freed: bool = True
     """Whether a step of the plan makes the old object let go."""
     is_of_one_kind: bool = True
-    """Whether the two have one type and one provider, as `kind_of` gives them."""
+    """Whether the two have one type and one provider, as `Evidence.kind_of` gives them."""
 
     @property
     def is_identity(self) -> bool:
         """Whether one state entry could stand for both (law 2)."""
         return self.is_whole and self.is_of_one_kind
-
-
-def kind_of(evidence: Evidence, change: Change) -> Hashable:
-    served_by = configuration_of(change.provider), evidence.provider_instance(change)
-    return change.address.resource.type, served_by
 
 
 def _reach(evidence: Evidence, claim: Claim, change: Change) -> Hashable:
@@ -160,7 +154,7 @@ def clashes(
                     if new.address not in seen and len(others) <= (not claim.inline):
                         seen.add(new.address)
                         is_whole = _are_equal(evidence, claim, old, theirs, new)
-                        is_of_one_kind = kind_of(evidence, old) == kind_of(evidence, new)
+                        is_of_one_kind = evidence.kind_of(old) == evidence.kind_of(new)
                         yield Clash(old, new, theirs, is_whole, is_freed, is_of_one_kind)
 
 

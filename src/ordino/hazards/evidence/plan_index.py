@@ -27,7 +27,7 @@ from ordino.base.diagnostics import DiagnosticError, Range
 from ordino.engine.changes import Action, Change, Plan
 from ordino.engine.order import DestroyTiming, destroy_timing
 from ordino.engine.replay import Replay, stored_value
-from ordino.hazards.evidence.across_roots import configuration_of, services, with_holdings_across
+from ordino.hazards.evidence.across_roots import with_holdings_across
 from ordino.hazards.evidence.facts import Facts
 from ordino.hazards.evidence.likeness import attributes, is_unset
 from ordino.hazards.evidence.pointers import (
@@ -38,6 +38,7 @@ from ordino.hazards.evidence.pointers import (
     link_to,
     pointers,
 )
+from ordino.hazards.evidence.services import place_of, repeated_blocks, services
 from ordino.hazards.evidence.stakes import Claim
 from ordino.hazards.evidence.type_facts import InUse, Link, Relation, TypeFacts
 from ordino.language.config import Provisioner, ResourceBlock, locate
@@ -115,14 +116,26 @@ class Evidence:
 
     @cached_property
     def _services(self) -> Mapping[ProviderAddress, Hashable]:
-        return services(self.plan, self.replay) if self.plan.parts else {}
+        return services(self.plan, self.replay, self._repeated) if self.plan.parts else {}
+
+    @cached_property
+    def _repeated(self) -> Mapping[ProviderAddress, Hashable]:
+        return repeated_blocks(self.plan, self.replay)
 
     # One object
 
     def service(self, change: Change) -> Hashable:
         """Where it lives: its provider configuration, or the like of that in another root."""
-        configured = self._services.get(change.provider, configuration_of(change.provider))
+        configured = self._services.get(change.provider) or self._place(change.provider)
         return configured, self.provider_instance(change)
+
+    def kind_of(self, change: Change) -> Hashable:
+        """A state entry can stand only for objects of one type and one provider configuration."""
+        served_by = self._place(change.provider), self.provider_instance(change)
+        return change.address.resource.type, served_by
+
+    def _place(self, provider: ProviderAddress) -> Hashable:
+        return self._repeated.get(provider) or place_of(provider)
 
     def provider_instance(self, change: Change) -> Hashable:
         """The key of a provider with `for_each`. Where that is not known, it is like no other."""

@@ -17,7 +17,7 @@ from ordino.engine.changes import Action, Change
 from ordino.engine.order import AddedWait, Adjustments, StepAction, StepName
 from ordino.hazards.edits.list_advice import shift_advice
 from ordino.hazards.evidence.claims import claims_of
-from ordino.hazards.evidence.clashes import Clash, clashes, kind_of
+from ordino.hazards.evidence.clashes import Clash, clashes
 from ordino.hazards.evidence.inferred_claims import NAMES
 from ordino.hazards.evidence.plan_index import Evidence
 from ordino.hazards.evidence.stakes import Claim, argument_of
@@ -154,6 +154,6 @@ def _by_name(evidence: Evidence, updates: list[Change]) -> Iterator[Clash]:
             for new in changes:
                 olds = owners.get(claim.key(new.after), [])
                 if len(olds) == 1 and is_one_list(olds[0].address, new.address):
-                    is_of_one_kind = kind_of(evidence, olds[0]) == kind_of(evidence, new)
+                    is_of_one_kind = evidence.kind_of(olds[0]) == evidence.kind_of(new)
                     clash = Clash(olds[0], new, claim, is_of_one_kind=is_of_one_kind)
                     yield from [clash] * (is_shift(clash) and _changes(claim, olds[0]))

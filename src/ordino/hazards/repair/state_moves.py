@@ -20,7 +20,7 @@ from ordino.engine.changes import Action, Change, Plan, Rearrangement, Reason
 from ordino.hazards import laws
 from ordino.hazards.edits.list_advice import completed
 from ordino.hazards.evidence.claims import have_other_names, spellings
-from ordino.hazards.evidence.clashes import Clash, clashes, kind_of
+from ordino.hazards.evidence.clashes import Clash, clashes
 from ordino.hazards.evidence.likeness import attributes, could_become, respelt
 from ordino.hazards.evidence.plan_index import Evidence
 from ordino.hazards.evidence.stakes import Claim
@@ -90,13 +90,13 @@ def _pairs(evidence: Evidence, twins: Iterable[Twin]) -> list[_Pair]:
 
     @cache
     def claimants(kind: Hashable, claim: Claim) -> Counter[Hashable]:
-        alike = (c for c in evidence.managed if kind_of(evidence, c) == kind)
+        alike = (c for c in evidence.managed if evidence.kind_of(c) == kind)
         return Counter(claim.key(change.before) for change in alike if not change.deposed)
 
     def names_one(pair: _Pair) -> bool:
         """An id that several entries share, such as that of their group, is no one's name."""
         old, claim = pair.old, pair.claim
-        return claimants(kind_of(evidence, old), claim)[claim.key(old.before)] == 1
+        return claimants(evidence.kind_of(old), claim)[claim.key(old.before)] == 1
 
     def is_replaced(clash: Clash) -> bool:
         """Two objects with two names are two, even if one takes over the other's address."""
