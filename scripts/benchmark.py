@@ -13,12 +13,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+import floors
 import waits
 import workloads
 from support import moto_server, tools
@@ -40,7 +40,6 @@ SHAPES = {
     workloads.calls: 10_000,
     workloads.chain: 5_000,
 }
-LIBRARIES = "import asyncio, click, hpack, msgspec, google.protobuf.descriptor_pool"
 
 
 def lifetime(name: str, engines: list[str], rounds: int) -> None:
@@ -67,7 +66,8 @@ def public_module(name: str, checkouts: Path, engines: list[str], rounds: int) -
 
         seconds("ordino", folder, *COMMANDS["apply"])
         race(name, engines, rounds, timed)
-        _report_floor(name, min(_provider_seconds(folder, "plan") for _ in range(rounds)))
+        runs = [(timed("ordino"), floors.floor_of(folder, "plan")) for _ in range(rounds)]
+        floors.report_floor(name, *map(min, zip(*runs, strict=True)))
 
 
 def check(engines: list[str], rounds: int) -> None:
@@ -107,30 +107,10 @@ def growth(*_: object) -> None:
     show("renames 5000 plan", renaming(500), renaming(5_000))
 
 
-def _provider_seconds(folder: Path, *arguments: str) -> float:
-    script = [sys.executable, SCRIPTS / "provider_floor.py", *arguments]
-    return float(subprocess.run(script, cwd=folder, check=True, capture_output=True).stderr)
-
-
-def _report_floor(label: str, provider: float) -> None:
-    def python() -> float:
-        start = time.perf_counter()
-        subprocess.run([sys.executable, "-c", LIBRARIES], check=True)
-        return time.perf_counter() - start
-
-    start = min(python() for _ in range(5))
-    print(f"{label:20} floor  {provider + start:6.2f} s, of which Python starts in {start:.2f} s")
-
-
 def floor(_: list[str], rounds: int) -> None:
     for name in ("small", "pairs", "modules"):
-        times: dict[str, list[float]] = {command: [] for command in COMMANDS}
-        for _ in range(rounds):
-            with initialized("ordino", WORKLOADS[name]) as folder:
-                for command, arguments in COMMANDS.items():
-                    times[command].append(_provider_seconds(folder, *arguments))
-        for command, each in times.items():
-            _report_floor(f"{name} {command}", min(each))
+        floors.lifetime(name, WORKLOADS[name], rounds)
+    floors.cold(rounds)
 
 
 def _isolate() -> None:

@@ -85,7 +85,7 @@ def main() -> None:
         sys.exit("Error: Ordino does not run on Windows. Run it under WSL.")
     allow_deep_expressions()
     # A run builds many small objects that live to its end, so frequent collections find nothing.
-    gc.set_threshold(100_000, 50, 100)
+    gc.set_threshold(500_000, 10, 100)
     if line := os.environ.get("COMP_LINE"):
         from ordino.cli.completion import completions
 

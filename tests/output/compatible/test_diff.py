@@ -146,3 +146,8 @@ def test_raw_output_takes_only_primitives():
     for value in (v.null(v.STRING), v.from_python([])):
         with pytest.raises(DiagnosticError, match="Use -json"):
             raw_output(StoredOutput(value))
+
+
+def test_a_block_without_attributes_is_shown():
+    schema = BlockSchema({}, {"features": NestedSchema(Nesting.SINGLE, BlockSchema())})
+    assert "+ features {}" in Layout(Style()).text(compare_block(None, {"features": {}}, schema))

@@ -17,8 +17,7 @@ from ordino.language.values import (
     Unknown,
     Value,
     deep_marks,
-    is_wholly_known,
-    transform,
+    transform_unknowns,
     unmark_deep,
 )
 
@@ -46,12 +45,10 @@ def with_origins_in(root: str, value: Value) -> Value:
     """So that an unknown can still say where it came from, once it has left its root."""
 
     def moved(_: Path, part: Value) -> Value:
-        if part.is_known:
-            return part
         origins = origins_in(root, part.data.origins)
         return Value(part.type, Unknown(part.data.refinements, origins), part.marks)
 
-    return value if is_wholly_known(value) else transform(value, moved)
+    return transform_unknowns(value, moved)
 
 
 def origins_in(root: str, origins: frozenset[Origin]) -> frozenset[Origin]:

@@ -9,9 +9,8 @@ from ordino.language.values import (
     Unknown,
     Value,
     at_path,
-    is_wholly_known,
     origins_of,
-    transform,
+    transform_unknowns,
 )
 
 
@@ -23,17 +22,13 @@ def of_instance(planned: Value, instance: Instance) -> Value:
     kind = OriginKind.ATTRIBUTE if instance.resource.mode is Mode.MANAGED else OriginKind.READ
 
     def stamp(path: Path, part: Value) -> Value:
-        if part.is_known:
-            return part
         return _with_origin(part, Origin(kind, instance, str(path[0]) if path else None))
 
-    return planned if is_wholly_known(planned) else transform(planned, stamp)
+    return transform_unknowns(planned, stamp)
 
 
 def through_variable(given: Value, converted: Value, variable: object, source: Range) -> Value:
     def stamp(path: Path, part: Value) -> Value:
-        if part.is_known:
-            return part
         before = at_path(given, path)
         if before is not None and before.is_known:
             kind, parents = OriginKind.CONVERSION, origins_of(before)
@@ -41,4 +36,4 @@ def through_variable(given: Value, converted: Value, variable: object, source: R
             kind, parents = OriginKind.VARIABLE, origins_of(part)
         return _with_origin(part, Origin(kind, variable, None, source, parents))
 
-    return converted if is_wholly_known(converted) else transform(converted, stamp)
+    return transform_unknowns(converted, stamp)

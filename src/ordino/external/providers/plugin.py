@@ -15,9 +15,11 @@ from ordino.language.values import Codec, Type, Value, from_json, null
 
 _ObjectReply = pb.ReadReply | pb.PlanReply | pb.ApplyReply | pb.MoveReply | pb.ImportedObject
 _DeferrableReply = pb.ReadReply | pb.PlanReply | pb.ReadDataReply | pb.ImportReply | pb.OpenReply
+_Written = Mapping[str, bytes]
+"""A `DynamicValue` as its fields, since a message would be built only to be copied."""
 
 _CAPABILITIES = pb.ClientCapabilities(write_only=True)
-_NULL = pb.DynamicValue(msgpack=b"\xc0")
+_NULL: _Written = {"msgpack": b"\xc0"}
 _VALIDATE = {
     Mode.MANAGED: methods.VALIDATE_RESOURCE,
     Mode.DATA: methods.VALIDATE_DATA,
@@ -45,10 +47,10 @@ class _ValueCodec:
         self._codec = Codec(type)
         self._connection = connection
 
-    def write(self, value: Value) -> pb.DynamicValue:
+    def write(self, value: Value) -> _Written:
         if value.data is None and value.type is self._type:
             return _NULL
-        return pb.DynamicValue(msgpack=self._codec.encode(value))
+        return {"msgpack": self._codec.encode(value)}
 
     def read(self, found: pb.DynamicValue) -> Value:
         try:

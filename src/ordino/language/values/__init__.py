@@ -36,6 +36,7 @@ from ordino.language.values.traversal import (
     mark_paths,
     path_text,
     transform,
+    transform_unknowns,
     unknown_as_null,
 )
 from ordino.language.values.types import (
@@ -126,6 +127,7 @@ __all__ = [
     "to_json",
     "to_msgpack",
     "transform",
+    "transform_unknowns",
     "tuple_of",
     "type_from_json",
     "type_name",

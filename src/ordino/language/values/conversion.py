@@ -149,6 +149,8 @@ def _plain_if_null(value: Value) -> Value:
 
 def _to_collection(value: Value, target: CollectionType) -> Value:
     source = value.type
+    if _is_map_as_it_is(source, target):
+        return Value(target, value.data)
     if not fills(source, target):
         raise _mismatch(source, target)
     if isinstance(source, CollectionType) and not convertible(source, target):
@@ -172,6 +174,16 @@ def _to_collection(value: Value, target: CollectionType) -> Value:
         if element is None:
             raise ConversionError(_NO_SHARED_TYPE)
     return _collection(source, target, without_optional(element), parts)
+
+
+def _is_map_as_it_is(source: Type, target: CollectionType) -> bool:
+    """As most tags are: an object of strings, where a map of strings is wanted."""
+    return (
+        isinstance(target, MapType)
+        and target.element is STRING
+        and isinstance(source, ObjectType)
+        and all(part is STRING for part in source.attributes.values())
+    )
 
 
 def _reconciles(source: Type, target: CollectionType, element: Type) -> bool:

@@ -32,7 +32,7 @@ from ordino.language.values.types import (
     TupleType,
     Type,
 )
-from ordino.language.values.value import Marks, Path, Refinements, Value
+from ordino.language.values.value import Marks, Path, Refinements, Unknown, Value
 
 
 def equals(a: Value, b: Value) -> Value:
@@ -145,14 +145,29 @@ def transform(value: Value, change: Callable[[Path, Value], Value]) -> Value:
     return visit((), value)
 
 
-def unknown_as_null(value: Value) -> Value:
-    """With a null of the same type and marks in place of each unknown."""
-    if not value.is_known:
-        return Value(value.type, None, value.marks)
+def transform_unknowns(
+    value: Value, change: Callable[[Path, Value], Value], path: Path = ()
+) -> Value:
+    """Like `transform`, for a change that leaves what is known, and every type, as it is."""
+    data = value.data
+    if data.__class__ is Unknown:
+        return change(path, value)
+    if data.__class__ is dict:
+        new = {
+            key: transform_unknowns(part, change, (*path, key))
+            for key, part in data.items()
+            if part.data and not is_wholly_known(part)
+        }
+        return Value(value.type, data | new, value.marks) if new else value
     if is_wholly_known(value):
         return value
-    parts = value.data.values() if isinstance(value.data, dict) else value.data
-    return _with_parts(value, [unknown_as_null(part) for part in parts])
+    parts = [transform_unknowns(part, change, (*path, at)) for at, part in enumerate(data)]
+    return _with_parts(value, parts)
+
+
+def unknown_as_null(value: Value) -> Value:
+    """With a null of the same type and marks in place of each unknown."""
+    return transform_unknowns(value, lambda _, part: Value(part.type, None, part.marks))
 
 
 def _with_parts(value: Value, parts: list[Value]) -> Value:

@@ -38,6 +38,7 @@ from ordino.output.compatible.pairing import (
 
 CREATE, UPDATE, DELETE, NO_OP = Action.CREATE, Action.UPDATE, Action.DELETE, Action.NO_OP
 Paths = tuple[Path, ...]
+_NO_BLOCKS: tuple[Outline, ...] = None, []
 
 
 class Form(Enum):
@@ -115,13 +116,20 @@ def _overall(before: Outline, after: Outline, parts: Iterable[Node]) -> Action:
 
 
 def _unless_null(shown: Outline, *, or_empty: bool = False) -> Outline:
-    content = revealed(shown)
+    content = shown.content if shown.__class__ is Secret else shown
     return ABSENT if content is None or (or_empty and content == "") else shown
 
 
 def _kind(shown: Outline) -> object:
     """Values of one kind can be compared part by part."""
-    return type(shown) if isinstance(shown, list | dict) else None
+    return type(shown) if isinstance(shown, (list, dict)) else None
+
+
+def _is_simple(shown: Outline) -> bool:
+    """Most of a plan is such values, which come or go whole."""
+    if shown.__class__ is str:
+        return "\n" not in shown and not shown.startswith(("{", "["))
+    return shown is UNKNOWN or shown.__class__ is Literal
 
 
 def compare(
@@ -129,6 +137,10 @@ def compare(
 ) -> Node:
     """Where no type is declared, the values are shown as JSON would have them."""
     forces = () in forcing
+    if after is ABSENT and _is_simple(before):
+        return Scalar(DELETE, bool(forcing), before, after)
+    if before is ABSENT and _is_simple(after):
+        return Scalar(CREATE, bool(forcing), before, after)
     if isinstance(before, Secret) or isinstance(after, Secret):
         return _masked(before, after, compare(revealed(before), revealed(after), declared), forcing)
     if (
@@ -139,7 +151,7 @@ def compare(
         old, new = compare(before, ABSENT, declared), compare(ABSENT, after, declared)
         return Transition(UPDATE, bool(forcing), old, new)
     present = after if before is ABSENT else before
-    if not isinstance(present, list | dict):
+    if not isinstance(present, (list, dict)):
         return _scalar(before, after, bool(forcing))
     if isinstance(declared, NestedSchema):
         return _nested(before, after, declared, forcing)
@@ -171,14 +183,11 @@ def _paired(before: Outline, after: Outline, declared: Type) -> tuple[Form, Iter
 
 
 def _part_type(declared: Type, key: str | int) -> Type:
-    match declared:
-        case ListType(element) | SetType(element) | MapType(element):
-            return element
-        case ObjectType(attributes):
-            return attributes[str(key)]
-        case TupleType(elements):
-            return elements[int(key)]
-    return DYNAMIC
+    if isinstance(declared, (ListType, SetType, MapType)):
+        return declared.element
+    if isinstance(declared, ObjectType):
+        return declared.attributes[str(key)]
+    return declared.elements[int(key)] if isinstance(declared, TupleType) else DYNAMIC
 
 
 def _masked(before: Outline, after: Outline, content: Node, forcing: Paths) -> Masked:
@@ -285,6 +294,7 @@ def _object(
     blocks = [
         (name, label, block)
         for name, nested in sorted(schema.blocks.items())
+        if old_parts.get(name) not in _NO_BLOCKS or new_parts.get(name) not in _NO_BLOCKS
         for label, block in _blocks(
             old_parts.get(name), new_parts.get(name), nested, forcing and below(forcing, name)
         )

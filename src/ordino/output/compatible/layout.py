@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from ordino.engine.changes import Action
 from ordino.output.compatible.diff import (
@@ -23,10 +24,13 @@ from ordino.output.style import Style, counted, plain, quoted
 
 _INDENT = "    "
 _IDENTIFIER = re.compile(r"[^\W\d][\w-]*")
+_SEQUENCES, _MAPS = (Form.LIST, Form.SET), (Form.MAP, Form.NESTED_MAP)
+_BARE = Form.OBJECT, Form.NESTED_MAP
 _ALWAYS_SHOWN = frozenset({"id", "name", "tags"})
 """These tell the reader which object it is, so they are shown even when unchanged."""
 
 
+@lru_cache(maxsize=4096)
 def attribute_name(name: str) -> str:
     return name if _IDENTIFIER.fullmatch(name) else quoted(name)
 
@@ -52,8 +56,8 @@ class Layout:
             case Scalar():
                 return self._scalar(node, gone) + forces
             case Collection():
-                lines = list(self._contents(node, depth + 1, whole))
-                opening, closing = "[]" if node.form in (Form.LIST, Form.SET) else "{}"
+                lines = self._contents(node, depth + 1, whole)
+                opening, closing = "[]" if node.form in _SEQUENCES else "{}"
                 gone = "" if node.form is Form.BLOCK else gone
                 if not lines:
                     return opening + closing + gone + forces
@@ -104,12 +108,13 @@ class Layout:
         margin = self._margin(depth + 1, UPDATE if node.content.action is UPDATE else NO_OP)
         return f"jsonencode({note}\n{margin}{content}{forces}\n{self._margin(depth)}){gone}"
 
-    def _contents(self, node: Collection, depth: int, whole: bool) -> Iterator[str]:
-        if node.form in (Form.LIST, Form.SET):
-            yield from self._elements(node, depth, whole)
-        else:
-            yield from self._entries(node, depth, whole)
-            yield from self._blocks(node, depth, whole)
+    def _contents(self, node: Collection, depth: int, whole: bool) -> list[str]:
+        if node.form in _SEQUENCES:
+            return list(self._elements(node, depth, whole))
+        lines = self._entries(node, depth, whole)
+        if node.blocks:
+            lines += self._blocks(node, depth, whole)
+        return lines
 
     def _line(self, head: str, node: Node, depth: int, whole: bool, bare: bool) -> str:
         line = self._margin(depth, node.action) + head
@@ -137,20 +142,22 @@ class Layout:
             yield self._line("", child, depth, whole or at not in changed, True) + ","
         yield from self._hidden(hidden, "element", depth)
 
-    def _entries(self, node: Collection, depth: int, whole: bool) -> Iterator[str]:
-        is_map = node.form in (Form.MAP, Form.NESTED_MAP)
+    def _entries(self, node: Collection, depth: int, whole: bool) -> list[str]:
+        is_map = node.form in _MAPS
         names = [(quoted if is_map else attribute_name)(str(key)) for key, _ in node.children]
         width = 0 if node.form is Form.NESTED_MAP else max(map(len, names), default=0)
-        bare = node.form in (Form.OBJECT, Form.NESTED_MAP) or (is_map and node.action is DELETE)
-        hidden = 0
+        bare = node.form in _BARE or (is_map and node.action is DELETE)
+        lines, hidden = [], 0
         for name, (_, child) in zip(names, node.children, strict=True):
             shown = whole or name in _ALWAYS_SHOWN
             if child.action is NO_OP and not shown:
                 hidden += 1
                 continue
-            line = self._line(f"{name:{width}} = ", child, depth, shown, bare)
-            yield line + "," if is_map and _is_object(child) else line
-        yield from self._hidden(hidden, "element" if is_map else "attribute", depth)
+            line = self._line(name.ljust(width) + " = ", child, depth, shown, bare)
+            lines.append(line + "," if is_map and _is_object(child) else line)
+        if hidden:
+            lines += self._hidden(hidden, "element" if is_map else "attribute", depth)
+        return lines
 
     def _blocks(self, node: Collection, depth: int, whole: bool) -> Iterator[str]:
         hidden, previous = 0, None
