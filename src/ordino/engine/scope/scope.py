@@ -29,7 +29,6 @@ from ordino.base.diagnostics import (
     error,
 )
 from ordino.base.estate_addresses import root_in
-from ordino.engine.scope import unknown_origins
 from ordino.engine.scope.conditions import Checked, Checks
 from ordino.engine.scope.expansion import (
     MOST_INSTANCES,
@@ -39,33 +38,28 @@ from ordino.engine.scope.expansion import (
     expand,
 )
 from ordino.engine.scope.instance_values import Objects
+from ordino.engine.scope.interface import declared_marks, output_value, variable_value
 from ordino.engine.scope.memo import Memo
 from ordino.engine.scope.module_functions import FunctionProviders, ModuleFunctions
 from ordino.engine.scope.namespaces import Member, Members, Names, collect
 from ordino.engine.scope.sizes import Sizes
-from ordino.external.state import CheckResult, State, StoredOutput
-from ordino.language.config import Configuration, Module, Output, Repetition, Variable
+from ordino.external.state import CheckResult
+from ordino.language.config import Configuration, Module, Repetition, Variable
 from ordino.language.functions import Environment, library
 from ordino.language.graph import NamedValue, Node, ValueKind
 from ordino.language.hcl import Context, Function, evaluate
 from ordino.language.values import (
     DYNAMIC,
     EPHEMERAL,
-    SENSITIVE,
-    ConversionError,
-    Marks,
     Unknown,
     Value,
     boolean,
-    deep_marks,
     is_wholly_known,
     null,
     number,
     object_of,
     string,
     unknown,
-    unknown_as_null,
-    unmark_deep,
 )
 
 NamedValues = Mapping[tuple[ValueKind, ModuleInstance, str], Value]
@@ -364,51 +358,11 @@ class Scope:
             title = "Module output value precondition failed"
             self.checks.check(owner, title, output.preconditions, context, self.condition_severity)
         value = evaluate(output.expression, context)
-        try:
-            value = output.type.apply(value) if output.type else value
-        except ConversionError as problem:
-            detail = f"The value does not suit the output's type: {problem}."
-            raise error("Invalid output value", detail, output.expression.range) from None
-        if not output.ephemeral and deep_marks(value) & EPHEMERAL:
-            cure = "Wrap it in ephemeralasnull()." if module == ROOT else "Add `ephemeral = true`."
-            detail = f"This output is not ephemeral, and its value is. {cure}"
-            raise error("Ephemeral value not allowed", detail, output.expression.range)
-        if module == ROOT and not output.sensitive and deep_marks(value) & SENSITIVE:
-            raise error(
-                "Output refers to sensitive values",
-                "A root module shows its outputs, so one that holds a secret must say so. Add "
-                "`sensitive = true` to it, or wrap what is no secret in nonsensitive().",
-                output.range,
-            )
-        return value.marked(declared_marks(output))
+        return output_value(output, value, is_root=module == ROOT)
 
     def _variable(self, module: ModuleInstance, variable: Variable) -> Value:
         given, source = self._given(module, variable)
-        if given is None or (given.is_null and not variable.nullable):
-            given = variable.default
-        if given is None:
-            raise error(
-                "Required variable not set",
-                f'The variable "{variable.name}" has no default and is not nullable, so it needs '
-                "a value other than null.",
-                source,
-            )
-        if not variable.ephemeral and deep_marks(given) & EPHEMERAL:
-            detail = f"This value is ephemeral. Add `ephemeral = true` at {variable.range}."
-            raise error("Ephemeral value not allowed", detail, source)
-        try:
-            value = variable.type.apply(given) if variable.type else given
-        except ConversionError as problem:
-            # The path to the fault may hold a sensitive variable's keys.
-            why = "it has the wrong type" if variable.is_secret else problem
-            raise error(
-                "Invalid value for input variable",
-                f"The value does not suit var.{variable.name} ({variable.range}): {why}.",
-                source,
-            ) from None
-        node = NamedValue(ValueKind.VARIABLE, module.path, variable.name)
-        value = unknown_origins.through_variable(given, value, node, variable.range)
-        value = value.marked(declared_marks(variable))
+        value = variable_value(variable, module.path, given, source)
         if variable.validations:
             self._validate(module, variable, value)
         return value
@@ -435,18 +389,5 @@ class Scope:
         )
 
 
-def declared_marks(block: Variable | Output) -> Marks:
-    return SENSITIVE * block.sensitive | EPHEMERAL * block.ephemeral
-
-
 def _strings(prefix: str, texts: Mapping[str, str]) -> Names:
     return Names(prefix, texts, lambda name: string(texts[name]))
-
-
-def store_output(state: State, name: str, value: Value) -> None:
-    """The state has no place for a null output, nor for marks inside a value."""
-    if value.is_null or value.marks & EPHEMERAL:  # Only a module under test has ephemeral ones.
-        state.outputs.pop(name, None)
-    else:
-        plain = unknown_as_null(unmark_deep(value))
-        state.outputs[name] = StoredOutput(plain, sensitive=bool(value.marks & SENSITIVE))

@@ -2,9 +2,10 @@
 
 from ordino.base.addresses import Key, Mode, ModuleInstance, ModulePath, ProviderAddress, Resource
 from ordino.base.diagnostics import Diagnostics, Range
+from ordino.engine.scope.interface import declared_marks
 from ordino.engine.scope.module_functions import FunctionProviders
 from ordino.engine.scope.namespaces import Member, Names
-from ordino.engine.scope.scope import Inputs, Scope, declared_marks
+from ordino.engine.scope.scope import Inputs, Scope
 from ordino.language.config import Configuration, Module, Variable
 from ordino.language.hcl import Context
 from ordino.language.values import (

@@ -19,8 +19,8 @@ from ordino.engine.changes import Plan
 from ordino.engine.replay import stored_value
 from ordino.engine.run import function_providers
 from ordino.engine.scope import FunctionProviders, NamedValues, Scope, UpstreamError, judge
+from ordino.engine.scope.interface import declared_marks
 from ordino.engine.scope.namespaces import Names
-from ordino.engine.scope.scope import declared_marks
 from ordino.external.state import CheckStatus, State
 from ordino.language.config import Condition, Variable
 from ordino.language.config.testing import RunBlock
