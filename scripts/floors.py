@@ -11,7 +11,8 @@ from functools import partial
 from pathlib import Path
 
 import workloads
-from timing import COMMANDS, init, initialized, seconds, written
+from timing import COMMANDS, initialized, seconds, written
+from waits import cold_seconds
 
 LIBRARIES = "import asyncio, click, hpack, msgspec, google.protobuf.descriptor_pool"
 
@@ -57,9 +58,7 @@ def cold(rounds: int) -> None:
     ours, floors = [], []
     for _ in range(rounds):
         with written(workloads.roles(10)) as folder:
-            cache = str(folder / ".cache")
-            commands = init(), ["plan"]
-            ours.append(sum(seconds("ordino", folder, *c, XDG_CACHE_HOME=cache) for c in commands))
+            ours.append(cold_seconds("ordino", folder))
             (package,) = folder.glob(".terraform/providers/*/hashicorp/aws/*/*")
             with next(package.glob("terraform-provider-*")).open("rb") as file:
                 binary = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)

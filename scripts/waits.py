@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import workloads
@@ -51,13 +52,15 @@ def far(engines: list[str], rounds: int) -> None:
         race("far", engines, rounds, timed)
 
 
+def cold_seconds(engine: str, folder: Path) -> float:
+    cache = str(folder / ".cache")
+    return sum(seconds(engine, folder, *c, XDG_CACHE_HOME=cache) for c in (init(), ["plan"]))
+
+
 def cold(engines: list[str], rounds: int) -> None:
     def timed(engine: str) -> float:
         with written(workloads.roles(10)) as folder:
-            cache = str(folder / ".cache")
-            return sum(
-                seconds(engine, folder, *c, XDG_CACHE_HOME=cache) for c in (init(), ["plan"])
-            )
+            return cold_seconds(engine, folder)
 
     race("cold", engines, rounds, timed)
 

@@ -1,6 +1,7 @@
 """Source positions, and problems as data. Printing them is the report's job."""
 
 import bisect
+import difflib
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -133,7 +134,5 @@ class Diagnostics:
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence to append to a detail, with its leading space, or nothing."""
-    import difflib  # Most runs have nothing to correct.
-
     near = difflib.get_close_matches(name, list(known), n=1, cutoff=0.7)
     return f' Did you mean "{near[0]}"?' if near else ""

@@ -13,10 +13,16 @@ from ordino.cli.reviews import entry_of, joint_entry, joint_review_of, review_of
 from ordino.hazards import ExitCode, FailOn, judge
 from ordino.operations.checking import plan_names
 from ordino.operations.member_choice import NothingChangedError
-from ordino.output.review import PlanEntry, check_json, render_hazards, render_later, render_verdict
+from ordino.output.review import (
+    PlanEntry,
+    check_json,
+    render_hazards,
+    render_later,
+    render_root_order,
+    render_verdict,
+)
 from ordino.output.review.code_quality import render_code_quality
 from ordino.output.review.markdown import render_markdown
-from ordino.output.review.root_order import render_root_order
 from ordino.output.review.sarif import render_sarif
 from ordino.output.style import plain
 

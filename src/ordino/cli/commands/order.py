@@ -16,15 +16,16 @@ from ordino.operations.checking import plan_names
 from ordino.operations.member_choice import NothingChangedError
 from ordino.output.review import (
     PlanEntry,
+    matrix_json,
     order_json,
     render_hazards,
     render_later,
     render_order,
+    render_root_order,
     render_verdict,
 )
 from ordino.output.review.html import render_html
 from ordino.output.review.markdown import render_markdown
-from ordino.output.review.root_order import matrix_json, render_root_order
 
 
 @click.command(cls=Command)

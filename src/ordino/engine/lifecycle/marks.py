@@ -10,7 +10,6 @@ from ordino.language.values import (
     Marks,
     Path,
     Value,
-    deep_marks,
     mark_paths,
     marks_by_path,
     unmark_deep,
@@ -23,7 +22,8 @@ _WRITE_ONLY = Selection(lambda each: each.write_only)
 
 def split(value: Value) -> tuple[Value, MarkedPaths]:
     """The value without its marks, and where they were."""
-    return (unmark_deep(value), marks_by_path(value)) if deep_marks(value) else (value, {})
+    paths = marks_by_path(value)
+    return unmark_deep(value) if paths else value, paths
 
 
 def restore(schema: BlockSchema, value: Value, *marked: MarkedPaths) -> Value:

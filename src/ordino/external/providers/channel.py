@@ -143,10 +143,6 @@ class Channel:
                 frames.HEADERS, END_HEADERS, call.stream, _request_headers(call.route)
             )
         size = len(call.request)
-        if not call.sent and size <= min(self._window, self._stream_window, frames.MAX_FRAME_SIZE):
-            self._window -= size  # Most requests fit into one frame.
-            self._frames.send(frames.DATA, END_STREAM, call.stream, call.request)
-            return True
         while call.sent < size:
             room = min(self._window, self._stream_window + call.allowance, frames.MAX_FRAME_SIZE)
             if room <= 0:
@@ -283,4 +279,4 @@ def _reply(trailers: dict[bytes, bytes], call: _Call) -> Reply:
     message = _take_message(call.received)
     if message is None and not call.on_message:
         return Reply(INTERNAL, "its reply holds no whole message")
-    return Reply(OK, "", message or b"")
+    return Reply(OK, message=message or b"")

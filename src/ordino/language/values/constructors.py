@@ -27,7 +27,7 @@ TRUE = Value(BOOL, True)
 FALSE = Value(BOOL, False)
 UNREFINED = Refinements()
 NOT_NULL = Refinements(not_null=True)
-_DATA, _TYPE = attrgetter("data"), attrgetter("type")
+_DATA = attrgetter("data")
 
 
 def string(text: str) -> Value:
@@ -119,7 +119,7 @@ def _without_repeats(values: list[Value]) -> list[Value]:
 
 def map_of(element_type: Type, mapping: Mapping[str, Value]) -> Value:
     entries = _entries(mapping)
-    if DYNAMIC in map(_TYPE, entries.values()):
+    if any(value.type is DYNAMIC for value in entries.values()):
         entries = dict(zip(entries, _typed(element_type, entries.values()), strict=True))
     return Value(MapType(element_type), entries)
 

@@ -1,6 +1,6 @@
 """From the plain data that a JSON or msgpack parser gives to a value of a known type."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from ordino.language.values.constructors import (
@@ -63,9 +63,7 @@ def _primitive_reader(type: Primitive, fallback: Fallback) -> Reader:
         return null(type) if raw is None else fallback(raw, type)
 
     def read_string(raw: Any) -> Value:
-        if raw.__class__ is not str:
-            return read_other(raw)
-        return Value(STRING, raw) if raw.isascii() else string(raw)
+        return string(raw) if isinstance(raw, str) else read_other(raw)
 
     def read_bool(raw: Any) -> Value:
         return TRUE if raw is True else FALSE if raw is False else read_other(raw)
@@ -132,8 +130,6 @@ def _collection_reader(type: CollectionType, fallback: Fallback) -> Reader:
         if not raw:
             return empty
         # Errors leave out a map's keys, which may be secret.
-        if isinstance(raw, dict) and not undecided and _are_ascii(raw):
-            return Value(type, dict(zip(raw, map(read_element, raw.values()), strict=True)))
         parts = tuple(map(read_element, raw.values() if isinstance(raw, dict) else raw))
         element = shared_type(parts, type.element) if undecided else type.element
         if element is None:
@@ -147,11 +143,3 @@ def _collection_reader(type: CollectionType, fallback: Fallback) -> Reader:
         return map_of(element, dict(zip(raw, parts, strict=True)))
 
     return read
-
-
-def _are_ascii(keys: Iterable[Any]) -> bool:
-    """Then they are strings in NFC, as a map's must be."""
-    try:
-        return "".join(keys).isascii()
-    except TypeError:
-        return False

@@ -40,7 +40,7 @@ class Writer(Struct, frozen=True):
             return data
         if kind is dict:
             entries = {}
-            for key in sorted(data) if len(data) > 1 else data:
+            for key in sorted(data):
                 part = data[key].data
                 entries[key] = part if part.__class__ in _AS_THEY_ARE else self.plain(data[key])
             return entries

@@ -116,7 +116,7 @@ def _overall(before: Outline, after: Outline, parts: Iterable[Node]) -> Action:
 
 
 def _unless_null(shown: Outline, *, or_empty: bool = False) -> Outline:
-    content = shown.content if shown.__class__ is Secret else shown
+    content = revealed(shown)
     return ABSENT if content is None or (or_empty and content == "") else shown
 
 

@@ -41,17 +41,14 @@ def _named(value: Value) -> str:
 
 
 def _suffix(value: Value) -> str:
-    named = value.data and _named(value)
+    named = _named(value)
     return f" [{named}]" if named else ""
 
 
 def _line(event: Event, seconds: int, style: Style) -> str | None:
     match event:
-        case Refreshing(phase, address, value):
-            is_news = phase is Phase.STARTED
-            return (
-                style.bold(f"{address}: Refreshing state...{_suffix(value)}") if is_news else None
-            )
+        case Refreshing(Phase.STARTED, address, value):
+            return style.bold(f"{address}: Refreshing state...{_suffix(value)}")
         case Adopting(instance, id):
             named = f" [id={one_line(id)}]" if id else ""
             return style.bold(f"{instance}: Preparing import...{named}")

@@ -13,12 +13,14 @@ from ordino.output.review.hazard_text import (
 )
 from ordino.output.review.order_json import check_json, hazard_json, order_json
 from ordino.output.review.order_text import render_order
+from ordino.output.review.root_order import matrix_json, render_root_order
 from ordino.output.review.verdict_text import render_verdict
 
 __all__ = [
     "PlanEntry",
     "check_json",
     "hazard_json",
+    "matrix_json",
     "order_json",
     "render_answers",
     "render_below_diff",
@@ -26,5 +28,6 @@ __all__ = [
     "render_hazards",
     "render_later",
     "render_order",
+    "render_root_order",
     "render_verdict",
 ]
